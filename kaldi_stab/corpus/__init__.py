@@ -1,0 +1,1 @@
+"""Features joined to alignments, and passes over their shards."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: mergeable sums, EM and the Bhattacharyya bound."""

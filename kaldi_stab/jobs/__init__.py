@@ -1,0 +1,1 @@
+"""Runs shards, here or through a Kaldi queue script. Knows nothing of speech."""

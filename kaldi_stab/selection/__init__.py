@@ -1,0 +1,1 @@
+"""Supervectors, clusters, matching and splits."""
