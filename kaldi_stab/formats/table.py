@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.text import numbered_lines
+from kaldi_stab.formats.text import numbered_lines, write_lines
 
 
 def read_table(path: Path, *, allow_empty: bool = False) -> dict[str, str]:
@@ -27,5 +27,4 @@ def read_ids(path: Path) -> list[str]:
 
 def write_table(path: Path, table: Mapping[str, object]) -> None:
     """Sorted as `LC_ALL=C sort` does, since code points sort as their UTF-8 bytes do."""
-    text = "".join(f"{key} {table[key]}".rstrip() + "\n" for key in sorted(table))
-    path.write_text(text, encoding="utf-8", newline="\n")
+    write_lines(path, (f"{key} {table[key]}".rstrip() for key in sorted(table)))
