@@ -1,0 +1,113 @@
+"""NIST's and Kaldi's CTM: an id, a channel, a start, a duration, a label and perhaps a score on each line.
+
+A key's lines may be anywhere in the file, so no key is complete until the last line is read. The file is therefore
+parsed once into packed columns, about 7 bytes a line, and handed out from those in batches.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+
+from kaldi_stab.formats.alignment import TICKS, Alignment, Level, batch_bounds, offsets_of, ranges, tidy, to_ticks
+from kaldi_stab.formats.blocks import line_blocks
+from kaldi_stab.formats.columns import encode
+from kaldi_stab.formats.ctm_lines import CtmParser
+from kaldi_stab.formats.notes import Notes
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Parsed lines, in runs that share a name and a channel."""
+
+    track: np.ndarray  # (runs,) index of the name and channel
+    offsets: np.ndarray  # (runs + 1,)
+    start: np.ndarray  # (rows,) packed
+    duration: np.ndarray  # (rows,) packed
+    label: np.ndarray  # (rows,) index into symbols
+    symbols: tuple[str, ...]
+    score: np.ndarray | None
+
+    def level(self, runs: np.ndarray) -> Level:
+        """A level with one key for each of the given runs."""
+        counts = np.diff(self.offsets)[runs]
+        rows = ranges(self.offsets[runs], counts)
+        start = _unpack(self.start[rows])
+        end = tidy(start + _unpack(self.duration[rows]))
+        score = None if self.score is None else self.score[rows]
+        return Level(offsets_of(counts), start, end, self.label[rows], self.symbols, score)
+
+
+def read_ctm(path: Path, notes: Notes) -> Iterator[Alignment]:
+    """Keys come in the order of their first lines."""
+    parser = CtmParser(path, notes)
+    seen: dict[tuple[str, str], int] = {}
+    blocks = [_pack_block(table, seen) for block in line_blocks(path) if (table := parser.parse(block)).height]
+    first_seen: dict[str, int] = {}
+    recording = np.array([first_seen.setdefault(name, len(first_seen)) for name, _ in seen], dtype=np.int64)
+    sizes = np.zeros(len(first_seen), np.int64)
+    for block in blocks:
+        np.add.at(sizes, recording[block.track], np.diff(block.offsets))
+    tracks = list(seen)
+    for low, high in batch_bounds(sizes):
+        wanted = (low <= recording) & (recording < high)
+        parts = [(block, runs) for block in blocks if len(runs := np.flatnonzero(wanted[block.track]))]
+        track = np.concatenate([block.track[runs] for block, runs in parts])
+        level = Level.join([block.level(runs) for block, runs in parts])
+        order = np.lexsort((track, recording[track]))
+        if (np.diff(order) != 1).any():
+            level, track = level.take(order), track[order]
+        heads = np.flatnonzero(np.diff(track, prepend=-1))
+        names, channels = zip(*(tracks[index] for index in track[heads].tolist()), strict=True)
+        yield Alignment(names, level.merged(heads).in_time_order(), channels=channels)
+
+
+def _pack_block(table: pl.DataFrame, tracks: dict[tuple[str, str], int]) -> _Block:
+    changes = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("name", "channel"))
+    heads = table.select(changes.arg_true()).to_series()
+    track = [tracks.setdefault(pair, len(tracks)) for pair in table[heads, ["name", "channel"]].iter_rows()]
+    label, symbols = encode(table["label"])
+    return _Block(
+        np.array(track, dtype=np.int32),
+        np.append(heads.to_numpy().astype(np.int32), np.int32(table.height)),
+        _pack(table["start"].to_numpy()),
+        _pack(table["duration"].to_numpy()),
+        label.astype(np.min_scalar_type(len(symbols))),
+        symbols,
+        table["score"].to_numpy() if table["score"].count() else None,
+    )
+
+
+def _pack(seconds: np.ndarray) -> np.ndarray:
+    """Milliseconds in the smallest integer type, where that loses nothing."""
+    milliseconds = np.rint(seconds * 1000)
+    if seconds.min() < 0 or (milliseconds / 1000 != seconds).any():
+        return seconds
+    return milliseconds.astype(np.min_scalar_type(int(milliseconds.max())))
+
+
+def _unpack(packed: np.ndarray) -> np.ndarray:
+    return packed if packed.dtype.kind == "f" else packed / 1000
+
+
+def write_ctm(stream: BinaryIO, alignment: Alignment) -> None:
+    """Append the phone level. Its labels must hold no white space.
+
+    Times have Kaldi's 3 decimals, or up to 7 where they need more.
+    """
+    level = alignment.phones
+    start = to_ticks(level.start)
+    duration = to_ticks(level.end) - start
+    decimals = next(n for n in range(3, 8) if not ((start % 10 ** (7 - n)).any() or (duration % 10 ** (7 - n)).any()))
+    channels = alignment.channels or ("1",) * len(alignment.keys)
+    heads = pl.Series([f"{key} {channel}" for key, channel in zip(alignment.keys, channels, strict=True)])
+    label = pl.Series(level.symbols, dtype=pl.String).gather(level.label)
+    if level.score is not None:
+        label += (" " + pl.Series(level.score).fill_nan(None).cast(pl.String)).fill_null("")
+    table = pl.DataFrame(
+        {"head": heads.gather(level.owner), "start": start / TICKS, "duration": duration / TICKS, "label": label}
+    )
+    table.write_csv(stream, include_header=False, separator=" ", quote_style="never", float_precision=decimals)
