@@ -23,10 +23,7 @@ def fit_diagonal(
         for d in range(dim):
             blocks[t // BLOCK, d, t % BLOCK] = frames[order[t], d]
     weights = np.full(components, 1 / components)
-    means, variances = np.empty((components, dim)), np.ones((components, dim))
-    for k in range(components):
-        for d in range(dim):
-            means[k, d] = 0.25 * frames[order[k], d]
+    means, variances = _seed_means(blocks[0], min(total, BLOCK), components), np.ones((components, dim))
     used = min(total, WARM_UP_FRAMES * components)
     while True:
         previous = -1e30
@@ -41,10 +38,36 @@ def fit_diagonal(
 
 
 @_kernel
+def _seed_means(block: np.ndarray, count: int, components: int) -> np.ndarray:
+    """Greedy seeding: each mean is the candidate frame that brings the block's frames closest to a mean."""
+    dim, candidates = len(block), min(count, 10 * components)
+    apart = np.zeros((candidates, BLOCK), np.float32)
+    for c in range(candidates):
+        for d in range(dim):
+            centre = block[d, c]
+            for t in range(BLOCK):
+                apart[c, t] += (block[d, t] - centre) ** 2
+    means, nearest = np.empty((components, dim)), np.full(BLOCK, 1e30, np.float32)
+    for k in range(components):
+        best, least = 0, 1e38
+        for c in range(candidates):
+            cost = 0.0
+            for t in range(count):
+                cost += min(nearest[t], apart[c, t])
+            if cost < least:
+                best, least = c, cost
+        for t in range(BLOCK):
+            nearest[t] = min(nearest[t], apart[best, t])
+        for d in range(dim):
+            means[k, d] = block[d, best]
+    return means
+
+
+@_kernel
 def _iterate(
     blocks: np.ndarray, used: int, weights: np.ndarray, means: np.ndarray, variances: np.ndarray, floor: float
 ) -> float:
-    """One iteration on the first `used` frames, in place. Gives their mean log-likelihood before it, less a constant."""
+    """One iteration on the first `used` frames, in place. Gives their earlier mean log-likelihood, less a constant."""
     components, dim = means.shape
     linear, square = np.empty((components, dim), np.float32), np.empty((components, dim), np.float32)
     offset = np.log(weights)
