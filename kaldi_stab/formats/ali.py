@@ -1,15 +1,17 @@
 """Any alignment, whatever its format."""
 
-import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment import Alignment
 from kaldi_stab.formats.blocks import open_bytes
 from kaldi_stab.formats.data_dir import DataDir
-from kaldi_stab.formats.file_names import keys_of
+from kaldi_stab.formats.file_names import files_by_suffix, keys_of
 from kaldi_stab.formats.kaldi_ali import ARCHIVE, read_kaldi_alignment
 from kaldi_stab.formats.notes import Notes
 from kaldi_stab.formats.segments import UtteranceCutter
@@ -49,16 +51,32 @@ def read_alignment(
     rows = 0
     for batch in _read(source, data, tier, frame_shift, keep_context, notes):
         rows += len(batch.phones.start)
-        batch = names.apply(cutter.cut(batch) if cutter else batch)
+        batch = names.apply(cutter.cut(batch) if cutter else batch, notes)
         entries = set(batch.keys)
         if len(set(zip(batch.keys, batch.tracks, strict=True))) < len(batch.keys) or not seen.isdisjoint(entries):
-            repeated = next(key for key in batch.keys if key in seen or batch.keys.count(key) > 1)
+            repeated = min(seen & entries, default=None) or Counter(batch.keys).most_common(1)[0][0]
             raise InputError(f"{path} aligns {repeated} more than once. Keep one alignment for each id.")
         seen.update(entries)
         if batch.keys:
             yield batch
     if not rows:
         raise InputError(f"{path} holds no timed labels.")
+
+
+def known_utterances(batches: Iterable[Alignment], path: Path, data: DataDir, notes: Notes) -> Iterator[Alignment]:
+    """Batches that were read with `data`, less the keys that it lacks."""
+    unaligned, other = dict(data.utt2spk), None
+    for batch in batches:
+        known = np.array([unaligned.pop(key, None) is not None for key in batch.keys])
+        if not known.all():
+            other = batch.keys[known.argmin()]
+            notes.add("Aligned ids that the data directory lacks, skipped", other, int((~known).sum()))
+        if known.any():
+            yield batch if known.all() else batch.take(np.flatnonzero(known))
+    if len(unaligned) == len(data.utt2spk):
+        ours, theirs = next(iter(unaligned)), f"ids such as {other}" if other else "no labels in its segments"
+        raise InputError(f"{data.path} has utterances such as {ours}, but {path} has {theirs}. Give a matching pair.")
+    notes.add("Utterances with no alignment", next(iter(unaligned), ""), len(unaligned))
 
 
 def find_source(path: Path) -> Source:
@@ -76,20 +94,6 @@ def find_source(path: Path) -> Source:
             return Source(_SUFFIXES[suffix], [path / name for name in names], keys_of(names))
     hint = " It has lattices: turn them into alignments with lattice-best-path." if any(path.glob("lat.*.gz")) else ""
     raise InputError(f"{path} holds no ali.*.gz, .TextGrid, .lab or .rec files.{hint} Name a CTM or an MLF itself.")
-
-
-def files_by_suffix(folder: Path) -> dict[str, list[str]]:
-    """Lower-case suffix to sorted paths within the folder, at any depth. Hidden files and folders are left out."""
-    found: dict[str, list[str]] = {}
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        visited.add(real := os.path.realpath(parent))
-        folders[:] = sorted(f for f in folders if f[0] != "." and os.path.realpath(f"{real}/{f}") not in visited)
-        inside = "" if parent == str(folder) else f"{Path(parent).relative_to(folder).as_posix()}/"
-        for name in names:
-            if name[0] != ".":
-                found.setdefault(name[name.rfind(".") :].lower(), []).append(inside + name)
-    return {suffix: sorted(names) for suffix, names in found.items()}
 
 
 def _format_of(path: Path) -> str:
@@ -121,11 +125,16 @@ def _read(
         from kaldi_stab.formats.textgrid import read_textgrids
 
         return read_textgrids(source.files, source.keys, tier, notes)
-    raise InputError(f"{path}: HTK labels cannot be read yet.")
+    from kaldi_stab.formats.htk_labels import LabelReader
+    from kaldi_stab.formats.htk_mlf import lab_transcriptions, mlf_transcriptions
+
+    is_mlf = source.format == "mlf"
+    batches = mlf_transcriptions(path, notes) if is_mlf else lab_transcriptions(source.files, source.keys, notes)
+    return map(LabelReader(tier, keep_context, notes).read, batches)
 
 
 class _PhoneNames:
-    """Turns phone numbers into symbols: always for a Kaldi directory, and for a CTM that holds only numbers."""
+    """Turns phone numbers into symbols: always for a Kaldi directory, and for others that hold only numbers."""
 
     def __init__(self, path: Path, source: Source, lang: Path | None, phone_table: Path | None) -> None:
         self._path = path
@@ -139,9 +148,12 @@ class _PhoneNames:
         if not all(number.isdecimal() for number in self._names):
             raise InputError(f"{self._table} is not a phone table. Write a phone and its number on each line.")
 
-    def apply(self, batch: Alignment) -> Alignment:
+    def apply(self, batch: Alignment, notes: Notes) -> Alignment:
         phones = batch.phones.compact()
-        if self._names and all(symbol.isdecimal() for symbol in phones.symbols):
+        is_numbered = bool(phones.symbols) and all(symbol.isdecimal() for symbol in phones.symbols)
+        if is_numbered and not self._names:
+            notes.add("Labels left as numbers, which --phone-table would name", batch.keys[0], len(phones.start))
+        elif is_numbered:
             if unknown := [symbol for symbol in phones.symbols if symbol not in self._names]:
                 raise InputError(
                     f"{self._path} has phone {unknown[0]}, but {self._table} does not. Give its own table."

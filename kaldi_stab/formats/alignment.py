@@ -1,8 +1,10 @@
 """The alignment type that every reader gives and every writer takes."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from functools import cached_property
+from itertools import compress, groupby, pairwise
 from typing import Self
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 LEVELS = ("words", "phones", "states")
 TICKS = 10_000_000  # in a second: HTK's 100 ns, the finest time that every format can hold
 MAX_SECONDS = 1e7  # 115 days; a larger time is a mistake, usually of unit
+ROUNDING = 1e-6  # neighbouring times closer than this are one boundary
 BATCH_ROWS = 200_000
 
 
@@ -82,6 +85,14 @@ class Level:
         """(rows,) each row's key."""
         return np.repeat(np.arange(len(self.offsets) - 1), self.counts)
 
+    def labels_of(self, key: int) -> list[str]:
+        return [self.symbols[label] for label in self.label[self.offsets[key] : self.offsets[key + 1]].tolist()]
+
+    def has_label(self, *names: str) -> np.ndarray:
+        """(rows,) whether each row has one of these labels."""
+        wanted = set(names)
+        return np.array([symbol in wanted for symbol in self.symbols], dtype=bool)[self.label]
+
     def rows(self, rows: np.ndarray, offsets: np.ndarray) -> Self:
         """The given rows, shared out among keys by new offsets."""
         score = None if self.score is None else self.score[rows]
@@ -116,6 +127,29 @@ class Level:
         new[used] = _indices(compress(self.symbols, used.tolist()), index)
         return replace(self, label=new[self.label], symbols=tuple(index))
 
+    def following(self, after_last: np.ndarray | float) -> np.ndarray:
+        """(rows,) the start of the same key's next row. `after_last` stands in for it, once or for each key."""
+        following, filled = np.roll(self.start, -1), self.counts > 0
+        following[self.offsets[1:][filled] - 1] = np.broadcast_to(after_last, filled.shape)[filled]
+        return following
+
+    def filled(self, spans: np.ndarray, name: str) -> Self:
+        """With a row of this name in every gap, from the start of each key's (keys, 2) span to its end."""
+        following = self.following(spans[:, 1])
+        gaps = np.flatnonzero(self.end < following - ROUNDING)
+        first = np.where(self.counts > 0, np.append(self.start, 0)[self.offsets[:-1]], spans[:, 1])
+        late = np.flatnonzero(first > spans[:, 0])
+        # At one position, np.insert keeps the given order: a key's last gap, then the next key's first.
+        at = np.concatenate([gaps + 1, self.offsets[late]])
+        return type(self)(
+            self.offsets + offsets_of(np.bincount(np.concatenate([self.owner[gaps], late]), minlength=len(spans))),
+            np.insert(self.start, at, np.concatenate([self.end[gaps], spans[late, 0]])),
+            np.insert(self.end, at, np.concatenate([following[gaps], first[late]])),
+            np.insert(self.label, at, len(self.symbols)),
+            (*self.symbols, name),
+            None if self.score is None else np.insert(self.score, at, np.nan),
+        )
+
     def in_time_order(self) -> Self:
         """Rows that start together keep their order."""
         if np.isin(np.flatnonzero(self.start[1:] < self.start[:-1]) + 1, self.offsets).all():
@@ -149,10 +183,41 @@ class Alignment:
         """The levels that are present, from words down to states."""
         return {name: level for name in LEVELS if (level := getattr(self, name)) is not None}
 
-    @property
+    @cached_property
     def tracks(self) -> tuple[str, ...]:
         """What tells the entries of one recording apart."""
         return self.speakers or self.channels or ("",) * len(self.keys)
+
+    def spans(self) -> np.ndarray:
+        """(keys, 2) times, from 0 or earlier, that hold the audio and all the levels of all the entries for a key."""
+        low = np.zeros(len(self.keys))
+        high = low.copy() if self.durations is None else self.durations.copy()
+        for level in self.levels.values():
+            filled = level.counts > 0
+            heads = level.offsets[:-1][filled]
+            low[filled] = np.minimum(low[filled], level.start[heads])
+            high[filled] = np.maximum(high[filled], np.maximum.reduceat(level.end, heads))
+        sizes = [len(list(entries)) for _, entries in groupby(self.keys)]
+        heads = offsets_of(sizes)[:-1]
+        return np.column_stack([np.minimum.reduceat(low, heads), np.maximum.reduceat(high, heads)]).repeat(
+            sizes, axis=0
+        )
+
+    def take(self, entries: np.ndarray) -> Self:
+        def pick(values: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(values[entry] for entry in entries.tolist())
+
+        return replace(
+            self.with_levels({name: level.take(entries) for name, level in self.levels.items()}),
+            keys=pick(self.keys),
+            channels=self.channels and pick(self.channels),
+            speakers=self.speakers and pick(self.speakers),
+            durations=None if self.durations is None else self.durations[entries],
+        )
+
+    def without_positions(self) -> Self:
+        """Phones without Kaldi's word-position suffixes."""
+        return replace(self, phones=self.phones.renamed(re.sub(r"(?<=.)_[BIES]$", "", s) for s in self.phones.symbols))
 
     def with_levels(self, levels: dict[str, Level]) -> Self:
         return replace(self, phones=levels["phones"], words=levels.get("words"), states=levels.get("states"))

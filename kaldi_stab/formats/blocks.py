@@ -1,4 +1,4 @@
-"""Large files, plain or gzipped, read a block at a time."""
+"""Large files, plain or gzipped, read and written a block at a time."""
 
 import gzip
 import zlib
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from kaldi_stab.errors import InputError
 
@@ -42,3 +43,14 @@ def decode(block: bytes, path: Path, first_line: int = 1) -> str:
     except UnicodeDecodeError as error:
         line = first_line + block.count(b"\n", 0, error.start)
         raise InputError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8, with iconv for example.") from None
+
+
+@contextmanager
+def create(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, zipped if its name ends in .gz."""
+    with path.open("wb") as stream:
+        if path.suffix.lower() != ".gz":
+            yield stream
+            return
+        with gzip.GzipFile("", "wb", compresslevel=3, fileobj=stream, mtime=0) as zipped:
+            yield cast(BinaryIO, zipped)

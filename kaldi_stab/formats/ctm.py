@@ -14,7 +14,7 @@ import polars as pl
 
 from kaldi_stab.formats.alignment import TICKS, Alignment, Level, batch_bounds, offsets_of, ranges, tidy, to_ticks
 from kaldi_stab.formats.blocks import line_blocks
-from kaldi_stab.formats.columns import encode
+from kaldi_stab.formats.columns import encode, scored_labels
 from kaldi_stab.formats.ctm_lines import CtmParser
 from kaldi_stab.formats.notes import Notes
 
@@ -104,9 +104,7 @@ def write_ctm(stream: BinaryIO, alignment: Alignment) -> None:
     decimals = next(n for n in range(3, 8) if not ((start % 10 ** (7 - n)).any() or (duration % 10 ** (7 - n)).any()))
     channels = alignment.channels or ("1",) * len(alignment.keys)
     heads = pl.Series([f"{key} {channel}" for key, channel in zip(alignment.keys, channels, strict=True)])
-    label = pl.Series(level.symbols, dtype=pl.String).gather(level.label)
-    if level.score is not None:
-        label += (" " + pl.Series(level.score).fill_nan(None).cast(pl.String)).fill_null("")
+    label = scored_labels(level, level.symbols)
     table = pl.DataFrame(
         {"head": heads.gather(level.owner), "start": start / TICKS, "duration": duration / TICKS, "label": label}
     )

@@ -1,8 +1,10 @@
 """From ids to the names of files in one folder, and from paths back to ids."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Sequence
+from pathlib import Path
 from urllib.parse import unquote
 
 from kaldi_stab.errors import InputError
@@ -10,6 +12,7 @@ from kaldi_stab.errors import InputError
 _MAX_NAME_BYTES = 240  # of 255, leaving room for a suffix
 # What would leave the folder, hide the file, break on Windows, or be syntax in an HTK list or pattern.
 _UNSAFE = re.compile(r"""^[.~]|[\x00-\x20\x7f%/\\:*?"'<>|=\[\],]""")
+_SPACE = re.compile(r"[\s\ud800-\udfff]")  # surrogates are the bytes of a name that are not UTF-8
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -40,18 +43,45 @@ def _folded(stem: str) -> str:
     return unicodedata.normalize("NFC", stem).casefold()
 
 
+def written_parts(path: str) -> list[str]:
+    """A path's folders, less any wildcard, and its stem."""
+    *folders, name = path.split("/")
+    return [folder for folder in folders if folder not in ("", ".", "..", "*")] + [name.rpartition(".")[0] or name]
+
+
 def path_parts(path: str) -> list[str]:
-    """A path's folders and stem, unescaped, without wildcard folders and with `_` for white space."""
-    *folders, name = re.split(r"[/\\]", path)
-    parts = [folder for folder in folders if folder not in ("", ".", "..", "*")] + [name.rpartition(".")[0] or name]
-    return [re.sub(r"\s", "_", unquote(part)) for part in parts]
+    """The folders and stem as they are in a key: unescaped, and with `_` for white space."""
+    return [_SPACE.sub("_", unquote(part)) for part in written_parts(path)]
+
+
+def path_endings(path: str) -> list[str]:
+    """The keys that a file may go by, from its whole path less the suffix down to its stem."""
+    parts = path_parts(path)
+    return ["/".join(parts[first:]) for first in range(len(parts))]
 
 
 def keys_of(paths: Sequence[str]) -> list[str]:
-    """Each path's stem. Where stems repeat, as TIMIT's do, all get as many folders as tell them apart."""
-    parts = [path_parts(path) for path in paths]
-    distinct = len({tuple(path) for path in parts})
+    return distinct_endings([path_parts(path) for path in paths])
+
+
+def distinct_endings(paths: Sequence[Sequence[str]]) -> list[str]:
+    """Each path's last part. Where those repeat, as TIMIT's stems do, all get as many folders as tell them apart."""
+    distinct = len({tuple(path) for path in paths})
     depth = 1
-    while len(set(keys := ["/".join(path[-depth:]) for path in parts])) < distinct and depth < max(map(len, parts)):
+    while len(set(keys := ["/".join(path[-depth:]) for path in paths])) < distinct and depth < max(map(len, paths)):
         depth += 1
     return keys
+
+
+def files_by_suffix(folder: Path) -> dict[str, list[str]]:
+    """Lower-case suffix to sorted paths within the folder, at any depth. Hidden files and folders are left out."""
+    found: dict[str, list[str]] = {}
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visited.add(real := os.path.realpath(parent))
+        folders[:] = sorted(f for f in folders if f[0] != "." and os.path.realpath(f"{real}/{f}") not in visited)
+        inside = "" if parent == str(folder) else f"{Path(parent).relative_to(folder).as_posix()}/"
+        for name in names:
+            if name[0] != ".":
+                found.setdefault(name[name.rfind(".") :].lower(), []).append(inside + name)
+    return {suffix: sorted(names) for suffix, names in found.items()}

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.alignment import MAX_SECONDS
+from kaldi_stab.formats.alignment import MAX_SECONDS, Level, offsets_of
 from kaldi_stab.formats.columns import encode, tokenize
 
 MAX_FILE_BYTES = 1 << 30
@@ -44,6 +44,13 @@ def read_grids(paths: Sequence[Path]) -> list[Grid]:
     """Many files at once, because that is what makes the tokenising fast."""
     tokens = _Tokens([_read_text(path) for path in paths])
     return [tokens.grid(path, index) for index, path in enumerate(paths)]
+
+
+def tiers_level(tiers: Sequence[Tier | None]) -> Level:
+    """A level with a key for each tier. The tiers were read together, and at least one is not None."""
+    present = [tier for tier in tiers if tier]
+    start, end, label = map(np.concatenate, zip(*((t.start, t.end, t.label) for t in present), strict=True))
+    return Level(offsets_of([len(t.start) if t else 0 for t in tiers]), start, end, label, present[0].symbols)
 
 
 def _read_text(path: Path) -> str:

@@ -1,6 +1,6 @@
 """Moving alignments between a data directory's utterances and its recordings."""
 
-import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.alignment import Alignment, Level, batch_bounds, offsets_of, tidy
+from kaldi_stab.formats.alignment import MAX_SECONDS, Alignment, Level, batch_bounds, offsets_of, ranges, tidy
 from kaldi_stab.formats.data_dir import DataDir, Segment
 from kaldi_stab.formats.notes import Notes
 
 # Recording (utterance, without segments) to the path, less its suffix, by which its label files know it.
 LABEL_NAMES = "reco2label_name"
+_WHOLE = 4.0 * MAX_SECONDS  # the end of an utterance that is all of its entry
 _OVERSHOOT = 0.03  # a chain alignment may run this far past its segment
-_SAME_CHANNEL = {"A": "1", "B": "2", "a": "1", "b": "2"}
+_OUTSIDE = "Labels in no segment of the data directory, skipped"
+_CHANNELS = {"A": 1, "a": 1, "1": 1, "B": 2, "b": 2, "2": 2}
 
 
 class _Place(NamedTuple):
@@ -25,12 +27,12 @@ class _Place(NamedTuple):
 
     utt: str
     start: float = 0.0
-    end: float = math.inf
+    end: float = _WHOLE
     channel: str | None = None
 
 
 def _segments(data: DataDir) -> dict[str, Segment]:
-    return data.segments or {utt: Segment(utt, 0.0, math.inf) for utt in data.utt2spk}
+    return data.segments or {utt: Segment(utt, 0.0, _WHOLE) for utt in data.utt2spk}
 
 
 def _files_and_channels(data: DataDir) -> dict[str, list[str]]:
@@ -52,36 +54,31 @@ class UtteranceCutter:
         self._notes = notes
 
     def cut(self, batch: Alignment) -> Alignment:
-        keys, utts = batch.keys, self._data.utt2spk
-        batch_of_utts = self._data.segments is None and all(key in utts for key in keys)
-        if batch_of_utts and len(set(keys)) == len(keys):
-            return replace(batch, channels=None, speakers=None)
+        keys = batch.keys
         entries: dict[str, list[int]] = defaultdict(list)
         for entry, key in enumerate(keys):
             entries[key].append(entry)
         cuts = [cut for key, tracks in entries.items() for cut in self._cuts(batch, key, tracks)]
         if not cuts:
+            self._notes.add(_OUTSIDE, keys[0], len(batch.phones.start))
             return Alignment((), Level.empty(0))
         sources, places = np.array([entry for entry, _ in cuts]), [place for _, place in cuts]
+        utts = tuple(place.utt for place in places)
+        if np.array_equal(sources, np.arange(len(keys))) and all(place.end == _WHOLE for place in places):
+            return replace(batch, keys=utts, channels=None, speakers=None)
         levels = {}
         for name, level in batch.levels.items():
             levels[name], uses = _cut_level(level, sources, places)
             if name == "phones":
-                self._note(level, uses == 0, keys, "Labels in no segment of the data directory, skipped")
-                self._note(level, uses > 1, keys, "Labels in overlapping segments of one channel, given to each")
-        return Alignment(tuple(place.utt for place in places), levels["phones"]).with_levels(levels)
-
-    def _note(self, level: Level, rows: np.ndarray, keys: tuple[str, ...], what: str) -> None:
-        if rows.any():
-            row = int(rows.argmax())
-            self._notes.add(what, f"{keys[level.owner[row]]} at {level.start[row]:g} s", int(rows.sum()))
+                self._notes.add_rows(_OUTSIDE, keys, level, uses == 0)
+                self._notes.add_rows("Labels in overlapping segments, given to each", keys, level, uses > 1)
+        return Alignment(utts, levels["phones"]).with_levels(levels)
 
     def _cuts(self, batch: Alignment, key: str, entries: list[int]) -> Iterator[tuple[int, _Place]]:
         places = self._places(batch, key, entries[0])
         if not places:
-            tracks = batch.tracks
             for entry in entries:
-                yield entry, _Place(f"{key}-{tracks[entry]}" if len(entries) > 1 else key)
+                yield entry, _Place(f"{key}-{batch.tracks[entry]}" if len(entries) > 1 else key)
         for place in places:
             if (track := self._track(batch, entries, place)) is not None:
                 yield track, place
@@ -120,29 +117,35 @@ class UtteranceCutter:
             for first in range(len(parts)):
                 endings["/".join(parts[first:])].append(recording)
         labels = {name: places.get(found[0], []) for name, found in endings.items() if len(found) == 1}
-        return labels | places | files
+        # HTK labels hold one speaker or channel of a recording, named with it.
+        tracks: dict[str, list[_Place]] = defaultdict(list)
+        for name, held in (places | files).items():
+            for place in held:
+                for track in filter(None, {self._data.utt2spk[place.utt], place.channel}):
+                    tracks[f"{name}-{track}"].append(place)
+        return tracks | labels | places | files
 
     def _track(self, batch: Alignment, entries: list[int], place: _Place) -> int | None:
-        """Which of a recording's entries holds the utterance. None if its channel is not aligned."""
-        if batch.channels and place.channel:
-            wanted = _SAME_CHANNEL.get(place.channel, place.channel)
-            for entry in entries:
-                if _SAME_CHANNEL.get(batch.channels[entry], batch.channels[entry]) == wanted:
-                    return entry
-            if batch.channels[entries[0]] in ("1", "2", *_SAME_CHANNEL):
-                return None
-        if len(entries) == 1:
+        """Which of a recording's entries holds the utterance. None if its channel or speaker is not aligned."""
+        if len(entries) == 1 and place.end == _WHOLE and place.channel is None:
             return entries[0]
-        tracks, speaker = batch.tracks, self._data.utt2spk[place.utt]
-        exact = [entry for entry in entries if tracks[entry] == speaker]
-        partial = [entry for entry in entries if speaker.endswith((f"-{tracks[entry]}", f"_{tracks[entry]}"))]
-        if len(found := exact or partial) == 1:
-            return found[0]
-        problem = f"{batch.keys[entries[0]]} has labels for {', '.join(tracks[entry] for entry in entries)}"
+        speaker, tracks = self._data.utt2spk[place.utt], {batch.tracks[entry]: entry for entry in entries}
+        channels = {_CHANNELS[track]: entry for track, entry in tracks.items() if track in _CHANNELS}
+        if batch.speakers and speaker in tracks:
+            return tracks[speaker]
+        if place.channel in tracks:
+            return tracks[place.channel]
+        if place.channel in _CHANNELS and channels:
+            return channels.get(_CHANNELS[place.channel])
+        if batch.speakers and not self._speakers.isdisjoint(tracks):
+            return None
+        # Speaker ids often have the recording's name in front.
+        found = [entry for track, entry in tracks.items() if re.search(rf"(^|[-_]){re.escape(track)}$", speaker)]
+        if len(entries) == 1 or len(found) == 1:
+            return (found or entries)[0]
+        problem = f"{batch.keys[entries[0]]} has labels for {', '.join(tracks)}"
         if batch.channels:
             raise InputError(f"{problem}. Say which channel holds {place.utt}, in reco2file_and_channel.")
-        if any(track in self._speakers for track in (tracks[entry] for entry in entries)):
-            return None
         raise InputError(f"{problem}, but {place.utt} is by {speaker}. Name the tiers as in utt2spk, or give --tier.")
 
     @cached_property
@@ -152,20 +155,18 @@ class UtteranceCutter:
 
 def _cut_level(level: Level, sources: np.ndarray, places: list[_Place]) -> tuple[Level, np.ndarray]:
     """Each place's rows, those whose middles it holds, and (rows,) how many places took each row."""
-    middle = (level.start + level.end) / 2
-    picked = []
-    for entry, place in zip(sources.tolist(), places, strict=True):
-        low, high = level.offsets[entry : entry + 2].tolist()
-        if place.end == math.inf:
-            picked.append(np.arange(low, high))
-        else:
-            picked.append(low + np.flatnonzero((place.start <= middle[low:high]) & (middle[low:high] < place.end)))
-    rows, counts = np.concatenate(picked), [len(part) for part in picked]
-    cut = level.rows(rows, offsets_of(counts))
-    origin, limit = np.repeat([(place.start, place.end) for place in places], counts, axis=0).T
-    start = np.where(limit == math.inf, cut.start, np.maximum(cut.start, origin))
-    end = np.where(cut.end > limit + _OVERSHOOT, limit, cut.end)
-    return replace(cut, start=tidy(start - origin), end=tidy(end - origin)), np.bincount(rows, minlength=len(middle))
+    origin, limit = np.array([(place.start, place.end) for place in places]).T
+    # Complex numbers sort by key and then by time.
+    middles = level.owner + 1j * (level.start + level.end) / 2
+    order = np.argsort(middles, kind="stable")
+    earliest = np.where(limit == _WHOLE, -_WHOLE, origin)
+    low, high = (np.searchsorted(middles[order], sources + 1j * time) for time in (earliest, limit))
+    rows = order[ranges(low, high - low)]
+    cut = level.rows(rows, offsets_of(high - low))
+    origin, earliest, limit = (times[cut.owner] for times in (origin, earliest, limit))
+    start, end = np.maximum(cut.start, earliest), np.where(cut.end > limit + _OVERSHOOT, limit, cut.end)
+    cut = replace(cut, start=tidy(start - origin), end=tidy(end - origin))
+    return cut.in_time_order(), np.bincount(rows, minlength=len(middles))
 
 
 def to_recordings(batches: Iterable[Alignment], data: DataDir, *, by_speaker: bool) -> Iterator[Alignment]:
@@ -196,8 +197,8 @@ def to_recordings(batches: Iterable[Alignment], data: DataDir, *, by_speaker: bo
             levels[level_name] = level.merged(heads).in_time_order()
         keys, tracks = zip(*entries, strict=True)
         recordings = [segments[utts[group[0]]].recording for group in groups]
-        joined = Alignment(keys, levels["phones"], durations=data_durations(data, recordings, "reco2dur"))
-        yield replace(joined.with_levels(levels), **{"speakers" if by_speaker else "channels": tracks})  # type: ignore[arg-type]
+        joined = Alignment(keys, levels["phones"], durations=_recording_seconds(data, recordings))
+        yield (replace(joined, speakers=tracks) if by_speaker else replace(joined, channels=tracks)).with_levels(levels)
 
 
 def _gather(batches: list[Alignment], firsts: np.ndarray, name: str, chosen: np.ndarray) -> Level:
@@ -212,10 +213,11 @@ def _gather(batches: list[Alignment], firsts: np.ndarray, name: str, chosen: np.
     return Level.join(parts).take(np.searchsorted(ordered, chosen))
 
 
-def data_durations(data: DataDir, keys: Iterable[str], name: str) -> np.ndarray:
-    """(keys,) seconds from utt2dur or reco2dur, and 0 where the table does not say."""
+def _recording_seconds(data: DataDir, recordings: Iterable[str]) -> np.ndarray:
+    """0 where the data directory does not say."""
+    name = "utt2dur" if data.segments is None else "reco2dur"
     table = data.table(name) or {}
     try:
-        return np.nan_to_num([float(table.get(key, 0)) for key in keys], posinf=0, neginf=0)
+        return np.nan_to_num([float(table.get(recording, 0)) for recording in recordings], posinf=0, neginf=0)
     except ValueError as error:
         raise InputError(f"{data.path / name}: {error}. Give a number of seconds on each line.") from None

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.alignment import Alignment, Level, batch_bounds, offsets_of
+from kaldi_stab.formats.alignment import Alignment, Level, batch_bounds
 from kaldi_stab.formats.notes import Notes
-from kaldi_stab.formats.praat import Grid, Tier, read_grids
+from kaldi_stab.formats.praat import Grid, Tier, read_grids, tiers_level
 
 _BYTES_PER_ROW = 40  # between the short layout's 20 and the long one's 100
 # Most likely first. MAU and ORT are the names in MAUS.
@@ -50,7 +50,7 @@ def read_textgrids(paths: Sequence[Path], keys: Sequence[str], tier: str | None,
                 notes.add("Other tiers, skipped", grid.path, unused)
         entry_keys, entry_speakers, durations, tiers = zip(*entries, strict=True)
         levels = {name: _level([own.get(name) for own in tiers]) for name in _NAMES if any(name in t for t in tiers)}
-        if "states" in levels and not all(state.isdecimal() for state in levels["states"].symbols):
+        if "states" in levels and not all(re.fullmatch("[0-9]{1,3}", state) for state in levels["states"].symbols):
             notes.add("Tiers of states that are not numbered, skipped", grids[0].path, len(grids))
             del levels["states"]
         batch = Alignment(entry_keys, levels["phones"], speakers=entry_speakers, durations=np.array(durations))
@@ -58,14 +58,9 @@ def read_textgrids(paths: Sequence[Path], keys: Sequence[str], tier: str | None,
 
 
 def _level(tiers: list[Tier | None]) -> Level:
-    present = [tier for tier in tiers if tier]
-    offsets = offsets_of([len(tier.start) if tier else 0 for tier in tiers])
-    start, end, label = (
-        np.concatenate([getattr(tier, name) for tier in present]) for name in ("start", "end", "label")
-    )
-    level = Level(offsets, start, end, label, tuple(symbol.strip() for symbol in present[0].symbols))
-    level = level.where(np.array([bool(symbol) for symbol in level.symbols])[label])
-    return level.compact().in_time_order()
+    level = tiers_level(tiers).compact()
+    level = level.renamed(symbol.strip() for symbol in level.symbols)
+    return level.where(~level.has_label("")).compact().in_time_order()
 
 
 @lru_cache(maxsize=1024)

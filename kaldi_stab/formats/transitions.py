@@ -29,7 +29,7 @@ class Transitions:
 
 def read_transitions(path: Path) -> Transitions:
     with path.open("rb") as stream:
-        head = stream.read(_HEAD_BYTES)
+        head = stream.read(min(path.stat().st_size, _HEAD_BYTES))
     try:
         topology, rows = _parse_binary(_Cursor(head)) if head.startswith(b"\0B") else _parse_text(head)
         pairs = rows[:, :2].tolist()
