@@ -53,7 +53,7 @@ class _Header(NamedTuple):
     columns: int
 
 
-class _BadRecord(Exception):
+class _BadRecord(InputError):
     """What is wrong with a record. The reader adds where it is."""
 
 

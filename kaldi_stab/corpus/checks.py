@@ -1,0 +1,84 @@
+"""Whether an alignment belongs to a data directory."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kaldi_stab.corpus.persons import Persons
+from kaldi_stab.corpus.phones import Inventory
+from kaldi_stab.corpus.tokens import Tokens
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats.data_dir import DataDir, round_frame_shift
+
+MAX_LABELS = 5_000
+# Aligners end at the audio's end, which is up to three frames past the last window's start, and chain models round up.
+_OVERSHOOT_FRAMES = 4
+_MOST_MISFITS = 0.1
+_WORD_SECONDS = 0.15
+_MOST_LONG_PHONES = 300
+
+
+def check_overlap(ali: Path, data: DataDir, persons: Persons, aligned: Sequence[str], other_id: str | None) -> None:
+    """At least half of the directory must be aligned. A perturbed copy counts with its original."""
+    covered = {persons.origin_of[utt] for utt in aligned}
+    if 2 * len(covered) >= len(set(persons.origin_of.values())):
+        return
+    ours = next(utt for utt, origin in persons.origin_of.items() if origin not in covered)
+    theirs = other_id or (aligned[0] if aligned else "nothing within its segments")
+    raise InputError(
+        f"{ali} aligns only {len(aligned):,} of the {len(data.utt2spk):,} utterances of {data.path}: the data has "
+        f"{ours}, and the alignment has {theirs}. Give a matching pair, or cut the data down with kaldi-stab subset."
+    )
+
+
+def find_misfits(ali: Path, data: DataDir, utts: Sequence[str], ends: np.ndarray) -> np.ndarray:
+    """(utts,) whether an alignment that ends at `ends` seconds runs past its frames. Many such are an error."""
+    frames, shift = np.array([data.num_frames[utt] for utt in utts]), data.frame_shift
+    over = ends / shift > frames + _OVERSHOOT_FRAMES
+    ratio = ends / shift / np.maximum(frames, 1)
+    low, middle, high = np.quantile(ratio, [0.1, 0.5, 0.9])
+    # An alignment may leave out the closing silence, but that is not half of everything, nor the same share each time.
+    same_share = high - low < 0.04 * middle and np.ptp(frames) > 0.3 * frames.max()
+    if over.mean() <= _MOST_MISFITS and high > 0.55 and not (same_share and high < 0.9):
+        return over
+    example = int(over.argmax()) if over.any() else int(np.abs(ratio - middle).argmin())
+    remedy = "Check that it was made for these features, and that recording times come with a segments file."
+    if not 0.97 < middle < 1.03 and middle > 0:
+        remedy = (
+            f"The times imply a frame shift of {round_frame_shift(shift * middle):g} s: if that is so, write it in "
+            f"{data.path / 'frame_shift'}. "
+            + (
+                f"If frames were subsampled, write the times again with a frame shift of "
+                f"{round_frame_shift(shift / middle):g} s."
+                if middle < 1
+                else remedy
+            )
+        )
+    raise InputError(
+        f"The times in {ali} do not fit the features: {utts[example]} is aligned to {ends[example]:.2f} s, but has "
+        f"{frames[example]} frames of {shift:g} s. {remedy}"
+    )
+
+
+def check_phones(ali: Path, data: DataDir, utts: Sequence[str], tokens: Tokens, inventory: Inventory) -> None:
+    """Labels are words when they are long, and either very many or those of the transcripts."""
+    if not inventory.is_speech.any():
+        raise InputError(f"{ali} holds only silence: {' '.join(inventory.phones[:10])}. Check --silence-phones.")
+    rows = np.arange(0, len(utts), len(utts) // 200 + 1)
+    sample = tokens.take(rows)
+    speech = inventory.is_speech[sample.phone]
+    if not speech.any() or np.median(sample.length[speech]) * data.frame_shift < _WORD_SECONDS:
+        return
+    text = data.table("text") or {}
+    words = {word for row in rows for word in text.get(utts[row], "").casefold().split()}
+    is_word = np.array([phone.casefold() in words for phone in inventory.phones])
+    if is_word[sample.phone[speech]].mean() > 0.8 or len(inventory.phones) > _MOST_LONG_PHONES:
+        raise words_for_phones(ali, [inventory.phones[phone] for phone in sample.phone[speech][:3]])
+
+
+def words_for_phones(ali: Path, labels: Sequence[str]) -> InputError:
+    return InputError(
+        f"{ali} seems to hold words ({', '.join(labels)}, ...), and phones are needed. "
+        "Give the Kaldi alignment directory, a CTM from ali-to-phones --ctm-output, or the phone tier with --tier."
+    )

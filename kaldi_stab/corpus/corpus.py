@@ -1,0 +1,113 @@
+"""A data directory joined to its alignment. It holds no frames: its shards read them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from kaldi_stab.corpus.features import Features
+from kaldi_stab.corpus.persons import Persons
+from kaldi_stab.corpus.pipeline import Pipeline
+from kaldi_stab.corpus.shard import SHARD_FRAMES, Shard, cut
+from kaldi_stab.corpus.tokens import Tokens
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats.data_dir import DataDir
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """A row is an utterance. With no alignment there are no phones, and no row has tokens."""
+
+    data: DataDir
+    features: Features
+    persons: Persons
+    utts: list[str]  # sorted by person, then by id
+    tokens: Tokens
+    phones: tuple[str, ...]
+    is_speech: np.ndarray  # (phones,) bool
+    skipped: dict[str, list[str]]  # the utterances of `data` that are not rows, by reason
+
+    @property
+    def aligned(self) -> bool:
+        return bool(self.phones)
+
+    @cached_property
+    def speakers(self) -> list[str]:
+        """Persons, sorted. Each has a row."""
+        return sorted({self.persons.person_of[utt] for utt in self.utts})
+
+    @cached_property
+    def speaker_of(self) -> np.ndarray:
+        """(rows,) index into speakers, never decreasing."""
+        index = {speaker: s for s, speaker in enumerate(self.speakers)}
+        return np.array([index[self.persons.person_of[utt]] for utt in self.utts], np.int64)
+
+    @cached_property
+    def source_of(self) -> np.ndarray:
+        """(rows,) the row that stands for each row and its perturbed copies: the original, if it is here."""
+        origins = [self.persons.origin_of[utt] for utt in self.utts]
+        plainest = sorted(range(len(origins)), key=lambda row: len(self.utts[row].removeprefix("sp1.0-")))
+        source = {origins[row]: row for row in reversed(plainest)}
+        return np.array([source[origin] for origin in origins], np.int64)
+
+    @cached_property
+    def seconds(self) -> np.ndarray:
+        return np.array([self.data.durations[utt] for utt in self.utts])
+
+    @cached_property
+    def num_frames(self) -> np.ndarray:
+        return np.array([self.data.num_frames[utt] for utt in self.utts])
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.features.pipeline
+
+    @property
+    def dim(self) -> int:
+        return self.pipeline.dim
+
+    @property
+    def static_dim(self) -> int:
+        return self.pipeline.static_dim
+
+    def take(self, rows: np.ndarray) -> Self:
+        """These rows, given as indices or a mask, in the corpus's order. Speakers are numbered anew; phones are not."""
+        rows = np.unique(np.arange(len(self.utts))[rows])
+        if len(rows) == len(self.utts):
+            return self
+        return replace(self, utts=[self.utts[row] for row in rows.tolist()], tokens=self.tokens.take(rows))
+
+    def originals(self) -> Self:
+        """Without perturbed copies."""
+        return self.take(self.source_of)
+
+    def shards(self, rows: np.ndarray | None = None) -> list[Shard]:
+        """The rows, in the order given, in parts of about an hour. A row with no frames is in none."""
+        rows = np.arange(len(self.utts)) if rows is None else np.asarray(rows)
+        rows = rows[self.num_frames[rows] > 0]
+        return [self.shard(rows[first:last]) for first, last in cut(self.num_frames[rows], SHARD_FRAMES)]
+
+    def shard(self, rows: np.ndarray) -> Shard:
+        utts = [self.utts[row] for row in rows.tolist()]
+        stored, adaptations = self.features.stored(utts), self.features.adaptations(utts)
+        return Shard(rows, self.tokens.take(rows), stored, self.pipeline, adaptations)
+
+    def speaker_tables(self) -> dict[str, list[str]]:
+        """Each spk2* table, by its file name, as a value for each speaker; "" where it has none."""
+        ids = {self.data.utt2spk[utt]: s for utt, s in zip(self.utts, self.speaker_of.tolist(), strict=True)}
+        tables = {}
+        for name in self.data.table_names("spk2"):
+            table, values = self.data.table(name) or {}, [""] * len(self.speakers)
+            for speaker, s in ids.items():
+                values[s] = values[s] or table.get(speaker, "")
+            tables[name] = [value.lower() for value in values] if name == "spk2gender" else values
+        return tables
+
+    def require_speakers(self) -> None:
+        """For an analysis of speakers."""
+        if len(self.speakers) == len({self.persons.origin_of[utt] for utt in self.utts}) > 1:
+            raise InputError(
+                f"{self.data.path / 'utt2spk'} gives every utterance its own speaker, so it does not say who spoke. "
+                "Write the real speakers there, or join the ids with --speaker-map."
+            )

@@ -1,0 +1,123 @@
+"""A data directory's features: their pipeline and each speaker's statistics, worked out when first needed."""
+
+import uuid
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from kaldi_stab.corpus.pipeline import Adaptation, FeatureMode, Pipeline, choose_pipeline
+from kaldi_stab.corpus.shard import SHARD_FRAMES, Stored, check_dimension, cut, not_finite
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats.ark import Location, MatrixReader, read_ark
+from kaldi_stab.formats.cmvn import cmvn_statistics
+from kaldi_stab.formats.data_dir import DataDir
+from kaldi_stab.formats.text import read_text
+from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.jobs.store import Arrays
+
+_PROBED_UTTERANCES = 5
+_VARIANCE_FLOOR = 1e-20  # Kaldi's
+
+
+class Features:
+    """`model` is the experiment directory whose options and transforms apply, if any."""
+
+    def __init__(self, data: DataDir, mode: FeatureMode, model: Path | None, runner: Runner) -> None:
+        self._data, self._mode, self._model, self._runner = data, mode, model, runner
+        self._scp = data.path / "feats.scp"
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        utts = sorted(self._data.utt2spk)[:: -(-len(self._data.utt2spk) // _PROBED_UTTERANCES)]
+        with MatrixReader(self._scp) as reader:
+            probes = {utt: matrix for utt in utts if len(matrix := reader.read(utt, self._entries[utt]))}
+        if not probes:
+            raise InputError(f"{self._scp}: {utts[0]} and others have no frames. Make the features again.")
+        dim = next(iter(probes.values())).shape[1]
+        for utt, matrix in probes.items():
+            check_dimension(self._scp, utt, matrix, dim)
+            if not np.isfinite(matrix).all():
+                raise not_finite(self._scp, utt)
+        kind = self._data.path / "feature_kind"
+        known_deltas = kind.is_file() and "D" in read_text(kind).strip().upper().split("_")
+        return choose_pipeline(self._mode, self._model, np.concatenate(list(probes.values())), known_deltas)
+
+    def stored(self, utts: list[str]) -> Stored:
+        entries = [self._entries[utt] for utt in utts]
+        sources = sorted({Location.parse(entry).source for entry in entries})
+        num_frames = np.array([self._data.num_frames[utt] for utt in utts])
+        return Stored(self._scp, utts, entries, num_frames, self.pipeline.stored_dim, list(map(_stamp, sources)))
+
+    def adaptations(self, utts: Sequence[str]) -> list[Adaptation]:
+        return [self._adaptations[self._data.utt2spk[utt]] for utt in utts]
+
+    @cached_property
+    def _entries(self) -> dict[str, str]:
+        return self._data.require("feats.scp", self._data.utt2spk)
+
+    @cached_property
+    def _adaptations(self) -> dict[str, Adaptation]:
+        speakers, pipeline = sorted(set(self._data.utt2spk.values())), self.pipeline
+        shape = len(speakers), pipeline.stored_dim
+        mean, scale = np.zeros(shape, np.float32), np.ones(shape, np.float32)
+        if pipeline.norm_means:
+            statistics = self._read_cmvn(speakers) if self._data.table("cmvn.scp") else self._compute_cmvn(speakers)
+            moments = statistics[:, :, :-1] / statistics[:, :1, -1:].clip(min=1)
+            mean[:] = moments[:, 0]
+            if pipeline.norm_vars:
+                scale[:] = np.maximum(moments[:, 1] - moments[:, 0] ** 2, _VARIANCE_FLOOR) ** -0.5
+        fmllr = self._read_fmllr(speakers) if pipeline.fmllr else {}
+        return {name: Adaptation(mean[s], scale[s], fmllr.get(name)) for s, name in enumerate(speakers)}
+
+    def _read_cmvn(self, speakers: list[str]) -> np.ndarray:
+        path, entries = self._data.path / "cmvn.scp", self._data.require("cmvn.scp", speakers)
+        with MatrixReader(path) as reader:
+            matrices = [reader.read(speaker, entries[speaker]) for speaker in speakers]
+        dim = self.pipeline.stored_dim
+        for speaker, matrix in zip(speakers, matrices, strict=True):
+            if matrix.shape != (2, dim + 1) or not np.isfinite(matrix).all() or matrix[0, -1] < 1:
+                raise InputError(
+                    f"{path}: the statistics of {speaker} hold NaN, are empty, or are not for features of dimension "
+                    f"{dim}. Check the features, then run steps/compute_cmvn_stats.sh again."
+                )
+        return np.array(matrices, np.float64)
+
+    def _compute_cmvn(self, speakers: list[str]) -> np.ndarray:
+        utts = sorted(utt for utt, frames in self._data.num_frames.items() if frames > 0)
+        sizes = np.array([self._data.num_frames[utt] for utt in utts])
+        parts = [self.stored(utts[first:last]) for first, last in cut(sizes, SHARD_FRAMES)]
+        index = {speaker: s for s, speaker in enumerate(speakers)}
+        totals = np.zeros((len(speakers), 2, self.pipeline.stored_dim + 1))
+        for part, result in zip(parts, self._runner.map("Speaker means", _cmvn_of_part, parts), strict=True):
+            np.add.at(totals, [index[self._data.utt2spk[utt]] for utt in part.utts], result["statistics"])
+        return totals
+
+    def _read_fmllr(self, speakers: list[str]) -> dict[str, np.ndarray]:
+        archives = sorted(self._model.glob("trans.[0-9]*")) if self._model else []
+        transforms = {speaker: matrix.astype(np.float32) for path in archives for speaker, matrix in read_ark(path)}
+        dim = self.pipeline.dim
+        for speaker in speakers:
+            if speaker not in transforms or transforms[speaker].shape != (dim, dim + 1):
+                raise InputError(
+                    f"{self._model}/trans.* has no fMLLR transform of dimension {dim} for {speaker}. "
+                    "Align this data with steps/align_fmllr.sh, or leave --features out."
+                )
+        return transforms
+
+
+def _cmvn_of_part(part: Stored) -> Arrays:
+    statistics = np.array([cmvn_statistics(matrix) for matrix in part.matrices()])
+    finite = np.isfinite(statistics).all(axis=(1, 2))
+    if not finite.all():
+        raise not_finite(part.scp, part.utts[finite.argmin()])
+    return {"statistics": statistics}
+
+
+def _stamp(source: str) -> object:
+    """Changes when the source does. A pipe's inputs are unknown, so what was read from one is never reused."""
+    if source.endswith("|") or not Path(source).is_file():
+        return uuid.uuid4().hex
+    status = Path(source).stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,123 @@
+"""Joins a data directory to its alignment."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from kaldi_stab.corpus.checks import MAX_LABELS, check_overlap, check_phones, find_misfits, words_for_phones
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.features import Features
+from kaldi_stab.corpus.persons import find_persons
+from kaldi_stab.corpus.phones import make_inventory
+from kaldi_stab.corpus.pipeline import FeatureMode
+from kaldi_stab.corpus.tokens import Tokens, to_tokens
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats.ali import read_alignment
+from kaldi_stab.formats.alignment import Alignment, ranges
+from kaldi_stab.formats.data_dir import DataDir, read_data_dir
+from kaldi_stab.formats.notes import Notes
+from kaldi_stab.jobs.progress import track
+from kaldi_stab.jobs.runner import Runner
+
+UNALIGNED = "Utterances with no alignment"
+MISFIT = "Utterances whose alignment runs past their frames"
+
+
+def load_corpus(
+    data_path: Path,
+    ali: Path | None = None,
+    *,
+    runner: Runner | None = None,
+    notes: Notes | None = None,
+    lang: Path | None = None,
+    phone_table: Path | None = None,
+    tier: str | None = None,
+    silence_phones: Sequence[str] | None = None,
+    phone_map: Path | None = None,
+    speaker_map: Path | None = None,
+    features: FeatureMode = "delta",
+    transform_dir: Path | None = None,
+) -> Corpus:
+    """Reads no frames. `notes` collects what was skipped."""
+    for folder in filter(None, (lang, transform_dir)):
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a directory. Correct --lang or --transform-dir.")
+    data, notes = read_data_dir(data_path), notes or Notes()
+    persons = find_persons(data, speaker_map)
+    model = transform_dir or (ali if ali and ali.is_dir() else None)
+    utts = sorted(data.utt2spk, key=lambda utt: (persons.person_of[utt], utt))
+    no_tokens = Tokens.allocate(np.zeros(len(utts), np.int64))
+    source = Features(data, features, model, runner or Runner())
+    corpus = Corpus(data, source, persons, utts, no_tokens, (), np.zeros(0, bool), {})
+    if ali is None:
+        return corpus
+
+    batches = read_alignment(ali, data=data, lang=lang, phone_table=phone_table, tier=tier, notes=notes)
+    read = _read_tokens(track(batches, "Reading the alignment"), ali, data, utts, notes)
+    timed = np.flatnonzero(read.ends > 0)
+    check_overlap(ali, data, persons, [utts[row] for row in timed], read.other_id)
+    misfit = np.zeros(len(utts), bool)
+    misfit[timed] = find_misfits(ali, data, [utts[row] for row in timed], read.ends[timed])
+    usable = (read.counts > 0) & ~misfit
+    inventory = make_inventory(list(read.labels), silence_phones, lang, phone_map)
+    tokens = _gather(read, usable, inventory.phone_of_label)
+    kept = [utts[row] for row in np.flatnonzero(usable)]
+    check_phones(ali, data, kept, tokens, inventory)
+    reasons = {UNALIGNED: ~usable & ~misfit, MISFIT: misfit}
+    skipped = {why: [utts[row] for row in np.flatnonzero(rows)] for why, rows in reasons.items() if rows.any()}
+    for why, names in skipped.items():
+        notes.add(f"{why}, left out of the analysis", names[0], len(names))
+    return replace(
+        corpus, utts=kept, tokens=tokens, phones=inventory.phones, is_speech=inventory.is_speech, skipped=skipped
+    )
+
+
+@dataclass
+class _Read:
+    """Tokens in the order of the file, numbered by raw label."""
+
+    counts: np.ndarray  # (utterances,) tokens
+    ends: np.ndarray  # (utterances,) seconds
+    parts: list[tuple[np.ndarray, Tokens]] = field(default_factory=list)
+    labels: dict[str, int] = field(default_factory=dict)
+    other_id: str | None = None
+
+
+def _read_tokens(batches: Iterable[Alignment], ali: Path, data: DataDir, utts: list[str], notes: Notes) -> _Read:
+    row_of = {utt: row for row, utt in enumerate(utts)}
+    num_frames = np.array([data.num_frames[utt] for utt in utts])
+    read = _Read(np.zeros(len(utts), np.int64), np.zeros(len(utts)))
+    for batch in batches:
+        rows = np.array([row_of.get(key, -1) for key in batch.keys])
+        if (others := rows < 0).any():
+            read.other_id = batch.keys[others.argmax()]
+            notes.add("Aligned ids that the data directory lacks, ignored", read.other_id, int(others.sum()))
+        if not (wanted := ~others & (batch.phones.counts > 0)).all():
+            batch, rows = batch.take(np.flatnonzero(wanted)), rows[wanted]
+            batch = replace(batch, phones=batch.phones.compact())
+        if not len(rows):
+            continue
+        phones = batch.phones
+        numbers = [read.labels.setdefault(symbol, len(read.labels)) for symbol in phones.symbols]
+        if len(read.labels) > MAX_LABELS:
+            raise words_for_phones(ali, phones.symbols[-3:])
+        tokens = to_tokens(batch, np.array(numbers, np.int16), num_frames[rows], data.frame_shift)
+        if (lost := phones.counts - tokens.counts).any():
+            notes.add("Labels that cover no frame, left out", batch.keys[lost.argmax()], int(lost.sum()))
+        read.counts[rows], read.ends[rows] = tokens.counts, phones.end[phones.offsets[1:] - 1]
+        read.parts.append((rows, tokens))
+    return read
+
+
+def _gather(read: _Read, usable: np.ndarray, phone_of_label: np.ndarray) -> Tokens:
+    """The usable rows' tokens in row order. Parts are dropped as they are copied, so that memory does not double."""
+    tokens, place = Tokens.allocate(read.counts[usable]), np.cumsum(usable) - 1
+    while read.parts:
+        rows, part = read.parts.pop()
+        part = part.take(np.flatnonzero(usable[rows]))
+        at = ranges(tokens.offsets[place[rows[usable[rows]]]], part.counts)
+        tokens.phone[at], tokens.start[at] = phone_of_label[part.phone], part.start
+        tokens.state_frames[at] = part.state_frames
+    return tokens
