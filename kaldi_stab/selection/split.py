@@ -1,0 +1,105 @@
+"""Speaker-disjoint parts whose held-out speakers are as hard, and as varied, as the whole corpus's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats.alignment import offsets_of
+from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.selection.alignment_checks import fit_checker
+from kaldi_stab.selection.balance import Measures, draw_speakers
+from kaldi_stab.selection.clusters import CLUSTERED_COMPONENTS
+from kaldi_stab.selection.components import principal_components
+from kaldi_stab.selection.difficulty import fit_recogniser, speaker_errors
+from kaldi_stab.selection.state_frames import sample_state_frames
+from kaldi_stab.selection.traits import Trait, speaker_traits
+from kaldi_stab.selection.variation import measure_speakers
+
+TRAIN = "train"
+# Each speaker is judged on an equal share of these hours, but on no less than these minutes.
+_JUDGED_HOURS = 10
+_JUDGED_MINUTES = 4
+_MOST_BALANCED_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class SpeakerProfiles:
+    errors: np.ndarray  # (speakers,) the small recogniser's phone error rate
+    points: np.ndarray  # (speakers, components)
+    explained: np.ndarray  # (components,)
+    traits: list[Trait]
+    measures: Measures
+
+
+def profile_speakers(corpus: Corpus, runner: Runner) -> SpeakerProfiles:
+    """The slow half of a split. It uses no seed, so one profile serves any number of draws."""
+    judged = corpus.take(_judged_rows(corpus))
+    sample = sample_state_frames(judged, runner)
+    errors = speaker_errors(judged, runner, fit_recogniser(sample, corpus.is_speech))
+    vectors, checks = measure_speakers(judged, runner, fit_checker(sample, corpus.is_speech, corpus.data.frame_shift))
+    space = principal_components(vectors, CLUSTERED_COMPONENTS)
+    points, traits = space.project(vectors), speaker_traits(corpus)
+
+    def per_speaker(values: np.ndarray) -> np.ndarray:
+        return np.bincount(judged.speaker_of, values)
+
+    tokens = np.maximum(per_speaker(checks["tokens"]), 1)
+    evidence = per_speaker(checks["evidence"] * checks["tokens"]) / tokens
+    # An error rate weighs speakers by their tokens.
+    weights = tokens * np.bincount(corpus.speaker_of, corpus.seconds) / per_speaker(judged.seconds)
+    columns = [
+        (errors, 100.0),
+        (evidence, 20.0),
+        # Matching the spread keeps the hard and the easy speakers in, where the mean alone would favour the middle.
+        ((errors - np.average(errors, weights=weights)) ** 2, 3.0),
+        *((component, 8.0) for component in points.T),
+        *((trait.codes == level, 15.0) for trait in traits for level in _balanced_levels(trait)),
+    ]
+    values, strengths = zip(*columns, strict=True)
+    measures = Measures(np.column_stack(values), np.array(strengths), weights)
+    return SpeakerProfiles(errors, points, space.explained, traits, measures)
+
+
+def _balanced_levels(trait: Trait) -> np.ndarray:
+    """The commonest levels that several speakers share. One of two levels says all."""
+    sizes = np.bincount(trait.codes)
+    common = np.argsort(-sizes, kind="stable")[: 1 if len(sizes) == 2 else _MOST_BALANCED_LEVELS]
+    return common[sizes[common] > 1]
+
+
+def _judged_rows(corpus: Corpus) -> np.ndarray:
+    allowance = max(60 * _JUDGED_MINUTES, 3600 * _JUDGED_HOURS / len(corpus.speakers))
+    order = np.lexsort((np.random.default_rng(0).random(len(corpus.utts)), corpus.speaker_of))
+    before = corpus.seconds[order].cumsum() - corpus.seconds[order]
+    first = offsets_of(np.bincount(corpus.speaker_of))[corpus.speaker_of]
+    return np.sort(order[before - before[first] < allowance])
+
+
+def check_targets(speakers: int, shares: Mapping[str, float]) -> None:
+    """`shares` are the held-out parts' shares of the corpus."""
+    options = " and ".join(f"--{part}" for part in shares)
+    if sum(shares.values()) >= 1:
+        raise InputError(f"{options} would take {sum(shares.values()):.0%} of the corpus. Leave some for training.")
+    if speakers <= len(shares):
+        raise InputError(
+            f"There are {speakers} aligned speaker(s), and {options} need(s) {len(shares) + 1}, since the parts "
+            "share none. Give a larger data directory."
+        )
+
+
+def draw_parts(measures: Measures, targets: Mapping[str, tuple[np.ndarray, float]], seed: int) -> np.ndarray:
+    """(speakers,) each one's part. A target is the speakers' sizes and the sum wanted, in the same unit.
+
+    The parts are drawn in turn, so asking for another does not change the first.
+    """
+    part_of = np.full(len(measures.weights), TRAIN, object)
+    rng = np.random.default_rng(seed)
+    for number, (part, (sizes, wanted)) in enumerate(targets.items()):
+        free = np.flatnonzero(part_of == TRAIN)
+        drawn = draw_speakers(measures, sizes, wanted, free, rng)
+        later_parts = len(targets) - number  # train among them; each needs a speaker
+        part_of[drawn[: len(free) - later_parts]] = part
+    return part_of
