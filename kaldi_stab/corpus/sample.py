@@ -1,0 +1,178 @@
+"""A capped random sample of each unit's tokens per speaker, so that memory does not follow the corpus.
+
+Every draw is seeded by a speaker's name, so the sample is the same however the work is split.
+"""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.shard import Shard
+from kaldi_stab.corpus.units import Units, speaker_rows
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats.alignment import offsets_of, ranges
+from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.jobs.store import Arrays
+
+TOKEN_LEVELS = (5, 10, 20, 50, 100)
+SPEAKER_POOL = 250
+_PASS_BYTES = 500_000_000  # a larger sample is read in several passes, a few units at a time
+_MOST_UNIT_BYTES = 1_500_000_000
+
+
+def named_rng(seed: int, *names: object) -> np.random.Generator:
+    """A generator that depends on what it is for, and not on what was drawn before."""
+    return np.random.default_rng([seed, *(zlib.crc32(str(name).encode()) for name in names)])
+
+
+@dataclass(frozen=True)
+class Census:
+    """How often each speaker says each unit. Speakers are in a seeded random order, and a speaker's rank is its row."""
+
+    units: Units
+    speakers: np.ndarray  # (S,) index into the corpus's speakers
+    tokens: np.ndarray  # (S, units)
+    frames: np.ndarray  # (units,) over all speakers
+
+
+@dataclass(frozen=True)
+class UnitSample:
+    """One unit's sampled tokens, speaker by speaker in the census's order, and at random within a speaker."""
+
+    name: str
+    ranks: np.ndarray  # (speakers,) rows of the census
+    offsets: np.ndarray  # (speakers + 1,) into the tokens
+    utterance: np.ndarray  # (tokens,) corpus row
+    sums: np.ndarray  # (tokens, 1 + 2D) float32, as in gaussians.sums
+    frames: np.ndarray  # (frames, D) float32, token after token; no rows unless they were asked for
+
+
+def take_census(corpus: Corpus, units: Units, seed: int) -> Census:
+    rows, count = speaker_rows(corpus), len(units.names)
+    present = np.flatnonzero(np.diff(rows))
+    speakers = present[np.argsort([named_rng(seed, "rank", corpus.speakers[s]).random() for s in present])]
+    tokens, frames = np.zeros((len(speakers), count), np.int64), np.zeros(count)
+    for rank, speaker in enumerate(speakers):
+        spans = units.spans(corpus, rows[speaker], rows[speaker + 1])
+        tokens[rank] = np.bincount(spans.unit, minlength=count)
+        frames += np.bincount(spans.unit, spans.length, count)
+    return Census(units, speakers, tokens, frames)
+
+
+def token_quota(census: Census, levels: Iterable[int] = (), pool: int = SPEAKER_POOL) -> np.ndarray:
+    """(S, units) tokens to keep: for each number of tokens, enough from the first `pool` speakers who have that many.
+
+    So whatever cell the corpus can fill with `pool` speakers, the sample can.
+    """
+    wanted = {1, *TOKEN_LEVELS, *levels}
+    keep = np.zeros(census.tokens.shape, bool)
+    for level in wanted:
+        enough = census.tokens >= level
+        keep |= enough & (enough.cumsum(0) <= pool)
+    return np.minimum(census.tokens, max(wanted)) * keep
+
+
+def sample_tokens(
+    corpus: Corpus, census: Census, quota: np.ndarray, runner: Runner, seed: int, with_frames: bool = False
+) -> Iterator[list[UnitSample]]:
+    """The units that have a quota, in order, in as few passes over the features as memory allows."""
+    frames_per_token = census.frames / np.maximum(census.tokens.sum(0), 1)
+    sizes = 4 * quota.sum(0) * (1 + corpus.dim * (2 + with_frames * frames_per_token))
+    if sizes.max() > _MOST_UNIT_BYTES:
+        raise InputError(
+            f"The sample of {census.units.names[sizes.argmax()]} alone would take {sizes.max() / 1e9:.1f} GB, and the "
+            f"limit is {_MOST_UNIT_BYTES / 1e9} GB. Ask for fewer --speakers, --tokens or --subsets."
+        )
+    passes = sizes.cumsum() // _PASS_BYTES
+    for number in np.unique(passes[sizes > 0]):
+        yield _read_pass(corpus, census, quota * (passes == number), runner, seed, with_frames)
+
+
+def _choose(corpus: Corpus, census: Census, quota: np.ndarray, first_slot: np.ndarray, seed: int) -> np.ndarray:
+    """(4, tokens) in corpus order: each chosen token's row, start, length and slot in the sample."""
+    rows, chosen = speaker_rows(corpus), []
+    ranks = np.flatnonzero(quota.any(1))
+    for rank in ranks[np.argsort(census.speakers[ranks])]:
+        speaker = census.speakers[rank]
+        spans = census.units.spans(corpus, rows[speaker], rows[speaker + 1])
+        chance = named_rng(seed, "tokens", corpus.speakers[speaker]).random(len(spans.unit))
+        place = _shuffled_places(spans.unit, chance, census.tokens[rank])
+        keep = np.flatnonzero(place < quota[rank, spans.unit])
+        slot = first_slot[spans.unit[keep], rank] + place[keep]
+        chosen.append(np.array([spans.row[keep], spans.start[keep], spans.length[keep], slot], np.int32))
+    return np.concatenate(chosen, axis=1)
+
+
+@njit(cache=True, nogil=True)
+def _shuffled_places(unit: np.ndarray, chance: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each token's place in a random order of its unit's tokens, by Fisher and Yates's shuffle."""
+    place, seen = np.empty(len(unit), np.int64), np.zeros(len(counts), np.int64)
+    first, token_at = np.cumsum(counts) - counts, np.empty(len(unit), np.int64)
+    for token, u in enumerate(unit):
+        token_at[first[u] + seen[u]], other = token, int(chance[token] * (seen[u] + 1))
+        moved = token_at[first[u] + other]
+        token_at[first[u] + seen[u]], place[moved] = moved, seen[u]
+        token_at[first[u] + other], place[token] = token, other
+        seen[u] += 1
+    return place
+
+
+def _read_pass(
+    corpus: Corpus, census: Census, quota: np.ndarray, runner: Runner, seed: int, with_frames: bool
+) -> list[UnitSample]:
+    ends = quota.T.cumsum().reshape(quota.T.shape)  # slots run unit by unit, then speaker by speaker
+    row, start, length, slot = _choose(corpus, census, quota, ends - quota.T, seed)
+    utterance, frame_offsets = np.empty_like(row), np.zeros(len(row) + 1, np.int64)
+    utterance[slot], frame_offsets[slot + 1] = row, length
+    frame_offsets = frame_offsets.cumsum()
+    sums = np.empty((len(row), 1 + 2 * corpus.dim), np.float32)
+    frames = np.empty((frame_offsets[-1] * with_frames, corpus.dim), np.float32)
+
+    shards = corpus.shards(np.flatnonzero(np.bincount(row)))
+    parts = [slice(*np.searchsorted(row, np.array([shard.rows[0], shard.rows[-1] + 1], row.dtype))) for shard in shards]
+    tasks = [(shard, row[p], start[p], length[p], with_frames) for shard, p in zip(shards, parts, strict=True)]
+    for part, result in zip(parts, runner.map("Reading features", _read_spans, tasks), strict=True):
+        sums[slot[part]] = result["sums"]
+        if with_frames:
+            frames[ranges(frame_offsets[slot[part]], length[part])] = result["frames"]
+
+    samples = []
+    for unit in np.flatnonzero(quota.any(0)):
+        ranks = np.flatnonzero(quota[:, unit])
+        offsets = offsets_of(quota[ranks, unit])
+        first, end = ends[unit, -1] - offsets[-1], ends[unit, -1]
+        own_frames = frames[frame_offsets[first] : frame_offsets[end]]
+        name = census.units.names[unit]
+        samples.append(UnitSample(name, ranks, offsets, utterance[first:end], sums[first:end], own_frames))
+    return samples
+
+
+def _read_spans(task: tuple[Shard, np.ndarray, np.ndarray, np.ndarray, bool]) -> Arrays:
+    shard, row, start, length, with_frames = task
+    sums, frames = [], []
+    for batch in shard.batches():
+        rows = batch.rows.astype(row.dtype)
+        part = slice(np.searchsorted(row, rows[0]), np.searchsorted(row, rows[-1], "right"))
+        first = batch.offsets[np.searchsorted(rows, row[part])] + start[part]
+        sums.append(_span_sums(batch.frames, first, length[part]))
+        if with_frames:
+            frames.append(batch.frames[ranges(first, length[part])])
+    return {"sums": np.concatenate(sums)} | ({"frames": np.concatenate(frames)} if with_frames else {})
+
+
+@njit(cache=True, nogil=True)
+def _span_sums(frames: np.ndarray, first: np.ndarray, length: np.ndarray) -> np.ndarray:
+    dim = frames.shape[1]
+    sums = np.zeros((len(first), 1 + 2 * dim), np.float32)
+    for span in range(len(first)):
+        sums[span, 0] = length[span]
+        linear, square = sums[span, 1 : 1 + dim], sums[span, 1 + dim :]
+        for frame in frames[first[span] : first[span] + length[span]]:
+            for d in range(dim):
+                linear[d] += frame[d]
+                square[d] += frame[d] * frame[d]
+    return sums

@@ -1,0 +1,101 @@
+"""The cells to measure: chosen, checked and priced before any feature is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kaldi_stab.corpus.sample import SPEAKER_POOL, TOKEN_LEVELS, Census
+from kaldi_stab.errors import InputError
+
+_SPEAKER_LEVELS = (1, 2, 5, 10, 20, 50)
+_MOST = {"speakers": 10**6, "tokens": 10**6, "mixtures": 1024, "subsets": 50, "repeats": 10_000}
+_MOST_ROWS = 1_000_000
+_MOST_DRAWS = 2_000_000  # of fitted models, each of which is listed in a task
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Empty axes and a `subsets` of 0 are for `fit_to` to choose."""
+
+    speakers: tuple[int, ...] = ()
+    tokens: tuple[int, ...] = ()
+    mixtures: tuple[int, ...] = (1,)
+    subsets: int = 0
+    repeats: int = 0  # 0 leaves it to the model: see draws
+    full: bool = False
+    precision: float = 0.002
+
+    @property
+    def pool(self) -> int:
+        """A cell draws from at most this many speakers."""
+        return max(SPEAKER_POOL, self.subsets * max(self.speakers))
+
+    def needs_frames(self, mixtures: int) -> bool:
+        return self.full or mixtures > 1
+
+    def draws(self, mixtures: int) -> int:
+        return self.repeats or (3 if self.needs_frames(mixtures) else 20)
+
+    def available(self, census: Census) -> np.ndarray:
+        """(units, tokens): the speakers who have that many tokens."""
+        return np.stack([(census.tokens >= n).sum(0) for n in self.tokens], 1)
+
+    def fillable(self, census: Census) -> np.ndarray:
+        """(units, speakers, tokens)."""
+        return self.available(census)[:, None] >= self.subsets * np.array(self.speakers)[:, None]
+
+    def fit_to(self, census: Census) -> "Grid":
+        subsets = self.subsets or (2 if not self.speakers and len(census.speakers) < 10 else 5)
+        grid = replace(self, subsets=subsets, tokens=self.tokens or TOKEN_LEVELS)
+        most = grid.available(census).max(0) // subsets  # (tokens,) the largest subset that any unit fills
+        if not self.speakers:
+            largest = int(np.clip(most[0], 1, _SPEAKER_LEVELS[-1]))
+            grid = replace(grid, speakers=(*(s for s in _SPEAKER_LEVELS if s < largest), largest))
+        if not self.tokens:
+            grid = replace(grid, tokens=TOKEN_LEVELS[: max(1, int((most >= grid.speakers[0]).sum()))])
+        return grid
+
+
+def check_counts(option: str, values: Sequence[int] | None, least: int = 1) -> tuple[int, ...]:
+    """Sorted and without repeats."""
+    for value in values or ():
+        if not least <= value <= _MOST[option] or value != int(value):
+            raise InputError(f"--{option} has {value}. Give whole numbers from {least} to {_MOST[option]:,}.")
+    return tuple(sorted({int(value) for value in values or ()}))
+
+
+def check_rows(*axes: int) -> None:
+    if (rows := int(np.prod(axes, dtype=float))) > _MOST_ROWS:
+        size = " × ".join(map(str, axes))
+        raise InputError(f"The grid has {size} = {rows:,} cells, and the limit is {_MOST_ROWS:,}. Give fewer values.")
+
+
+def check_size(grid: Grid, census: Census, dim: int, max_hours: float) -> None:
+    """Refuses a grid that would run for longer than `max_hours` on one core. The unit costs are rough, in seconds."""
+    check_rows(len(census.units.names), len(grid.mixtures), len(grid.speakers), len(grid.tokens))
+    fillable = grid.fillable(census)
+    frames_per_token = census.frames / np.maximum(census.tokens.sum(0), 1)
+    frames = grid.subsets * np.einsum("usn,u,s,n->", fillable, frames_per_token, grid.speakers, grid.tokens)
+    cells, pairs = int(fillable.sum()), grid.subsets * (grid.subsets - 1) / 2
+    density = dim * (4e-9 if grid.full else 2e-10)  # one component at one point
+    seconds, fitted_draws = 0.0, 0
+    for mixtures in grid.mixtures:
+        if mixtures > 1:
+            samples = 0.06 / grid.precision**2
+            draw = (40 if grid.full else 10) * frames * mixtures * density
+            draw += cells * samples * (1e-8 * dim + grid.subsets * mixtures * density)
+        else:
+            draw = frames * density + cells * pairs * 1e-4 if grid.full else cells * (pairs * 2e-8 * dim + 1e-5)
+        seconds += grid.draws(mixtures) * draw
+        fitted_draws += grid.draws(mixtures) * cells * grid.needs_frames(mixtures)
+    models = cells * grid.subsets * sum(map(grid.draws, grid.mixtures))
+    size = f"The grid is too large: {cells * len(grid.mixtures):,} cells and {models:,} models"
+    remedy = "Give fewer --phones, --speakers, --tokens, --mixtures or --repeats"
+    if seconds > 3600 * max_hours:
+        raise InputError(
+            f"{size}, which need about {seconds / 3600:,.1f} hours of one core. "
+            f"{remedy}, or a coarser --precision, or raise --max-hours from {max_hours:g}."
+        )
+    if fitted_draws > _MOST_DRAWS:
+        raise InputError(f"{size}, and the limit is {_MOST_DRAWS * grid.subsets:,} fitted models. {remedy}.")

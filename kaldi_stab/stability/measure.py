@@ -1,0 +1,98 @@
+"""Runs a grid over a corpus, and estimates each unit's variability from the same sample."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.sample import Census, UnitSample, sample_tokens, token_quota
+from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.jobs.store import Arrays
+from kaldi_stab.stability.cells import Cells
+from kaldi_stab.stability.components import estimate_components
+from kaldi_stab.stability.estimators import EstimatorCheck, check_estimators
+from kaldi_stab.stability.grid import Grid
+from kaldi_stab.stability.pilot import Pilot, jackknife_groups, summarise_pilot
+
+_LEAST_TASKS = 16  # a grid of few units is cut finer, so that it still fills the cores
+
+
+@dataclass(frozen=True)
+class Surfaces:
+    """The measured grid. A cell that cannot be filled holds NaN."""
+
+    grid: Grid
+    bound: np.ndarray  # (units, mixtures, speakers, tokens): the mean over every pair of every draw
+    sd: np.ndarray  # the same shape: those pairs' standard deviation
+    pilot: Pilot
+    estimators: list[EstimatorCheck]
+
+
+@dataclass(frozen=True)
+class _Task:
+    sample: UnitSample
+    grid: Grid
+    seed: int
+    fillable: np.ndarray  # (speakers, tokens)
+    groups: int
+    part: int  # of `parts`, which share out the fitted draws; the first also does the quick work
+    parts: int
+
+
+def measure_grid(corpus: Corpus, census: Census, grid: Grid, runner: Runner, seed: int) -> Surfaces:
+    index = {name: unit for unit, name in enumerate(census.units.names)}
+    fillable, with_frames = grid.fillable(census), any(map(grid.needs_frames, grid.mixtures))
+    tallies = np.zeros((len(index), len(grid.mixtures), len(grid.speakers), len(grid.tokens), 3))
+    parts = -(-_LEAST_TASKS // len(index)) if with_frames else 1
+    commonest, groups = census.tokens.sum(0).argmax(), jackknife_groups(census)
+    estimates, estimators = {}, []
+    quota = token_quota(census, grid.tokens, grid.pool)
+    for samples in sample_tokens(corpus, census, quota, runner, seed, with_frames):
+        samples.sort(key=lambda sample: -len(sample.sums))  # the longest tasks first, so that the cores end together
+        tasks = [
+            _Task(sample, grid, seed, fillable[index[sample.name]], groups, part, parts)
+            for sample in samples
+            for part in range(parts)
+        ]
+        for task, result in zip(tasks, runner.map("Measuring cells", _run_task, tasks), strict=True):
+            tallies[index[task.sample.name]] += result["tallies"]
+            if task.part == 0:
+                estimates[task.sample.name] = result["estimates"]
+        for sample in samples:
+            if index[sample.name] == commonest:
+                estimators = check_estimators(Cells(sample, grid, seed), _mean_and_sd(tallies[commonest])[0])
+    return Surfaces(grid, *_mean_and_sd(tallies), summarise_pilot(corpus, census, estimates), estimators)
+
+
+def _mean_and_sd(tallies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count, total, squares = np.moveaxis(tallies, -1, 0)
+    mean = total / np.where(count > 0, count, np.nan)
+    return mean, np.sqrt(np.maximum(squares - total * mean, 0) / np.where(count > 1, count - 1, np.nan))
+
+
+def _tally(bounds: np.ndarray) -> np.ndarray:
+    """(..., values) -> (..., 3): their count, sum and sum of squares."""
+    return np.stack([np.ones_like(bounds), bounds, bounds * bounds], -1).sum(-2)
+
+
+def _run_task(task: _Task) -> Arrays:
+    grid, cells = task.grid, Cells(task.sample, task.grid, task.seed)
+    tallies = np.zeros((len(grid.mixtures), *task.fillable.shape, 3))
+    for m, s, n, draw in islice(_fitted_draws(grid, task.fillable), task.part, None, task.parts):
+        tallies[m, s, n] += _tally(cells.fitted(grid.mixtures[m], grid.speakers[s], grid.tokens[n], draw))
+    if task.part:
+        return {"tallies": tallies}
+    if not grid.needs_frames(grid.mixtures[0]):
+        for n in np.flatnonzero(task.fillable.any(0)).tolist():
+            filled = task.fillable[:, n]
+            for bounds in cells.closed_form(grid.tokens[n], np.array(grid.speakers)[filled]):
+                tallies[0, filled, n] += _tally(bounds.reshape(len(bounds), -1))
+    return {"tallies": tallies, "estimates": estimate_components(task.sample, task.groups, task.seed)}
+
+
+def _fitted_draws(grid: Grid, fillable: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
+    for m, mixtures in enumerate(grid.mixtures):
+        if grid.needs_frames(mixtures):
+            yield from ((m, s, n, draw) for s, n in np.argwhere(fillable) for draw in range(grid.draws(mixtures)))
