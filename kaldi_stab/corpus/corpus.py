@@ -104,6 +104,18 @@ class Corpus:
             tables[name] = [value.lower() for value in values] if name == "spk2gender" else values
         return tables
 
+    def describe(self) -> dict[str, object]:
+        """For the record of a run. It names no pipeline where no features were read."""
+        return {
+            "data": str(self.data.path),
+            "utterances": len(self.utts),
+            "speakers": len(self.speakers),
+            "hours": round(float(self.seconds.sum()) / 3600, 4),
+            "features": str(self.pipeline) if self.features.used else None,
+            "frame_shift": self.data.frame_shift if self.features.used else None,
+            "silence": [phone for phone, speech in zip(self.phones, self.is_speech, strict=True) if not speech],
+        }
+
     def require_speakers(self) -> None:
         """For an analysis of speakers."""
         if len(self.speakers) == len({self.persons.origin_of[utt] for utt in self.utts}) > 1:

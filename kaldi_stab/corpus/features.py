@@ -28,6 +28,10 @@ class Features:
         self._data, self._mode, self._model, self._runner = data, mode, model, runner
         self._scp = data.path / "feats.scp"
 
+    @property
+    def used(self) -> bool:
+        return "pipeline" in vars(self)
+
     @cached_property
     def pipeline(self) -> Pipeline:
         utts = sorted(self._data.utt2spk)[:: -(-len(self._data.utt2spk) // _PROBED_UTTERANCES)]

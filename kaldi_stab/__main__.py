@@ -1,0 +1,3 @@
+from kaldi_stab.cli.app import main
+
+main()

@@ -1,0 +1,64 @@
+"""Tables of results, for the page, a TSV file and results.json."""
+
+import csv
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+MISSING = "NA"
+
+
+def _rounded(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if math.isfinite(value) else None
+    return value
+
+
+@dataclass(frozen=True)
+class Table:
+    """Written whole as `name`.tsv. None and NaN are missing values."""
+
+    name: str
+    caption: str
+    columns: Mapping[str, Sequence[Any] | np.ndarray]
+    shown: int = 20  # rows on the page; 0 leaves only the caption and the file's name
+
+    @classmethod
+    def from_rows(
+        cls, name: str, caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]], shown: int = 20
+    ) -> Self:
+        columns = list(zip(*rows, strict=True)) or [()] * len(header)
+        return cls(name, caption, dict(zip(header, columns, strict=True)), shown)
+
+    @cached_property
+    def values(self) -> dict[str, list[Any]]:
+        """The columns as plain values, with six significant figures."""
+        lists = {name: c.tolist() if isinstance(c, np.ndarray) else c for name, c in self.columns.items()}
+        return {name: list(map(_rounded, column)) for name, column in lists.items()}
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def page_rows(self) -> list[list[tuple[str, bool]]]:
+        """Each shown cell's text, and whether it is a number."""
+
+        def cell(value: Any) -> tuple[str, bool]:
+            if isinstance(value, float):
+                return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}", True
+            return "–" if value is None else str(value), not isinstance(value, str)
+
+        return [list(map(cell, row)) for row in islice(zip(*self.values.values(), strict=True), self.shown)]
+
+    def write(self, folder: Path) -> None:
+        with (folder / f"{self.name}.tsv").open("w", encoding="utf-8", newline="") as stream:
+            writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+            writer.writerow(self.values)
+            columns = ([MISSING if value is None else value for value in column] for column in self.values.values())
+            writer.writerows(zip(*columns, strict=True))
