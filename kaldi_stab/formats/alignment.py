@@ -13,6 +13,7 @@ LEVELS = ("words", "phones", "states")
 TICKS = 10_000_000  # in a second: HTK's 100 ns, the finest time that every format can hold
 MAX_SECONDS = 1e7  # 115 days; a larger time is a mistake, usually of unit
 ROUNDING = 1e-6  # neighbouring times closer than this are one boundary
+POSITION = re.compile(r"(?<=.)_[BIES]$")  # Kaldi's suffix for a phone's place in its word
 BATCH_ROWS = 200_000
 
 
@@ -217,7 +218,7 @@ class Alignment:
 
     def without_positions(self) -> Self:
         """Phones without Kaldi's word-position suffixes."""
-        return replace(self, phones=self.phones.renamed(re.sub(r"(?<=.)_[BIES]$", "", s) for s in self.phones.symbols))
+        return replace(self, phones=self.phones.renamed(POSITION.sub("", s) for s in self.phones.symbols))
 
     def with_levels(self, levels: dict[str, Level]) -> Self:
         return replace(self, phones=levels["phones"], words=levels.get("words"), states=levels.get("states"))

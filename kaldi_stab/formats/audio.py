@@ -24,6 +24,8 @@ def open_audio(value: str) -> soundfile.SoundFile:
         raise InputError(f"{value} does not exist. Correct the path; a relative one counts from the current folder.")
     try:
         return soundfile.SoundFile(io.BytesIO(run_pipe(value)) if value.endswith("|") else value)
+    except InputError as error:
+        raise InputError(f"{value} gives no audio: {error}. Correct the command.") from None
     except soundfile.LibsndfileError as error:
         raise InputError(f"{value} gives no readable audio: {error.error_string} Convert it to WAV or FLAC.") from None
 

@@ -1,17 +1,25 @@
-"""Kaldi's MFCCs, set by an mfcc.conf and computed by kaldi-native-fbank."""
+"""Kaldi's MFCCs, set by an mfcc.conf.
+
+kaldi-native-fbank makes the window and the mel filters. They are applied here to many frames at once, because its
+own loop is several times slower and holds the interpreter's lock.
+"""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Self
 
 import kaldi_native_fbank as knf
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.text import numbered_lines
 
 _WINDOWS = ("povey", "hamming", "hanning", "rectangular", "sine", "blackman")
-_BLOCK_SAMPLES = 1 << 20
+_BLOCK = 256  # frames that fit the processor's cache
+_TINY = float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True)
@@ -61,12 +69,16 @@ class MfccConfig:
         return [f"--{name.replace('_', '-')}={str(value).lower()}" for name, value in vars(self).items()]
 
     @property
+    def shift_samples(self) -> int:
+        return int(self.sample_frequency * self.frame_shift / 1000)
+
+    @property
     def step(self) -> float:
         """The true frame shift in seconds. Kaldi rounds it down to whole samples, to 9.98 ms at 22,050 Hz."""
-        return int(self.sample_frequency * self.frame_shift / 1000) / self.sample_frequency
+        return self.shift_samples / self.sample_frequency
 
     def check(self) -> None:
-        """The library ends the whole process at an option that it dislikes, so they are checked here."""
+        """The library ends the whole process at some bad options, so they are checked first."""
         nyquist = self.sample_frequency / 2
         top = self.high_freq if self.high_freq > 0 else nyquist + self.high_freq
         rules = {
@@ -81,22 +93,57 @@ class MfccConfig:
         }
         if broken := [rule for rule, holds in rules.items() if not holds]:
             raise InputError(f"In the MFCC options, {broken[0]}.")
+        try:
+            _filters(self)
+        except ValueError:
+            raise InputError("In the MFCC options, some mel bins are empty. Lower --num-mel-bins.") from None
+
+
+@cache
+def _filters(config: MfccConfig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The (window length,) window, the (FFT bins, mel bins) filter bank and the (mel bins, num_ceps) liftered DCT."""
+    frame, mel = knf.FrameExtractionOptions(), knf.MelBanksOptions()
+    frame.samp_freq, frame.frame_length_ms = config.sample_frequency, config.frame_length
+    frame.window_type = config.window_type
+    mel.num_bins, mel.low_freq, mel.high_freq = config.num_mel_bins, config.low_freq, config.high_freq
+    banks = np.array(knf.MelBanks(mel, frame).get_matrix(), np.float32).T
+    cosines = fft.dct(np.eye(config.num_mel_bins), norm="ortho")[:, : config.num_ceps]
+    if lifter := config.cepstral_lifter:
+        cosines *= 1 + lifter / 2 * np.sin(np.pi * np.arange(config.num_ceps) / lifter)
+    return np.array(knf.FeatureWindowFunction(frame).window, np.float32), banks, cosines.astype(np.float32)
 
 
 def compute_mfcc(samples: np.ndarray, config: MfccConfig) -> np.ndarray:
-    """(samples,) on the 16-bit scale to (frames, num_ceps) float32."""
-    options = knf.MfccOptions()
-    for name in ("num_ceps", "cepstral_lifter", "use_energy", "raw_energy", "energy_floor", "htk_compat"):
-        setattr(options, name, getattr(config, name))
-    frame, mel = options.frame_opts, options.mel_opts
-    for name in ("dither", "snip_edges", "remove_dc_offset", "window_type"):
-        setattr(frame, name, getattr(config, name))
-    frame.samp_freq, frame.preemph_coeff = config.sample_frequency, config.preemphasis_coefficient
-    frame.frame_shift_ms, frame.frame_length_ms = config.frame_shift, config.frame_length
-    mel.num_bins, mel.low_freq, mel.high_freq = config.num_mel_bins, config.low_freq, config.high_freq
-    mfcc = knf.OnlineMfcc(options)
-    for first in range(0, len(samples), _BLOCK_SAMPLES):
-        mfcc.accept_waveform(config.sample_frequency, samples[first : first + _BLOCK_SAMPLES].data)
-    mfcc.input_finished()
-    frames = [mfcc.get_frame(index) for index in range(mfcc.num_frames_ready)]
-    return np.array(frames, np.float32).reshape(-1, config.num_ceps)
+    """(samples,) float32 on the 16-bit scale to (frames, num_ceps) float32."""
+    length, shift = len(_filters(config)[0]), config.shift_samples
+    count = (len(samples) - length) // shift + 1 if config.snip_edges else (len(samples) + shift // 2) // shift
+    if count <= 0:
+        return np.zeros((0, config.num_ceps), np.float32)
+    if not config.snip_edges:
+        samples = np.pad(samples, length + shift, "symmetric")[length + shift + shift // 2 - length // 2 :]
+    windows = sliding_window_view(samples, length)[::shift][:count]
+    rng = np.random.default_rng(0)
+    return np.concatenate([_cepstra(windows[at : at + _BLOCK], config, rng) for at in range(0, count, _BLOCK)])
+
+
+def _cepstra(frames: np.ndarray, config: MfccConfig, rng: np.random.Generator) -> np.ndarray:
+    """(frames, window length) to (frames, num_ceps), by the steps of Kaldi's feature-mfcc.cc."""
+    window, banks, cosines = _filters(config)
+    if config.dither:
+        frames = frames + config.dither * rng.standard_normal(frames.shape, np.float32)
+    if config.remove_dc_offset:
+        frames = frames - frames.mean(axis=1, keepdims=True)
+    padded = np.zeros((len(frames), 2 * (len(banks) - 1)), np.float32)
+    shaped = padded[:, : len(window)]
+    np.multiply(frames[:, :-1], -config.preemphasis_coefficient, out=shaped[:, 1:])
+    shaped[:, 0] = -config.preemphasis_coefficient * frames[:, 0]
+    shaped += frames
+    shaped *= window
+    spectrum = fft.rfft(padded)
+    cepstra = np.log(np.maximum((spectrum.real**2 + spectrum.imag**2) @ banks, _TINY)) @ cosines
+    if config.use_energy:
+        signal = frames if config.raw_energy else shaped
+        cepstra[:, 0] = np.log(np.maximum(np.einsum("ij,ij->i", signal, signal), max(config.energy_floor, _TINY)))
+    elif config.htk_compat:
+        cepstra[:, 0] *= 2**0.5
+    return np.roll(cepstra, -1, axis=1) if config.htk_compat else cepstra

@@ -1,0 +1,155 @@
+"""Any alignment to any other format."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+
+from kaldi_stab.api._paths import StrPath, optional_path
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats import alignment_writer as writer
+from kaldi_stab.formats.ali import Source, find_source, known_utterances, read_alignment
+from kaldi_stab.formats.alignment import Alignment
+from kaldi_stab.formats.data_dir import DataDir, read_data_dir
+from kaldi_stab.formats.notes import Notes
+from kaldi_stab.formats.output import output_file, output_folder
+from kaldi_stab.formats.praat_writer import copied_grids
+from kaldi_stab.formats.segments import to_recordings
+from kaldi_stab.formats.textgrid import grid_batches
+from kaldi_stab.formats.words import LEXICON, WordFinder
+from kaldi_stab.jobs.progress import track
+
+Format = Literal["ctm", "textgrid", "mlf", "lab"]
+LevelName = Literal["words", "phones", "states"]
+Clock = Literal["utterance", "recording"]
+
+
+@dataclass(frozen=True)
+class Converted:
+    ids: int  # utterances or recordings written
+    summary: list[str]
+
+
+def convert(
+    ali: StrPath,
+    out: StrPath,
+    *,
+    to: Format,
+    data: StrPath | None = None,
+    time: Clock = "utterance",
+    lang: StrPath | None = None,
+    phone_table: StrPath | None = None,
+    tier: str | None = None,
+    level: LevelName | None = None,
+    tier_name: str | None = None,
+    frame_shift: float | None = None,
+    keep_context: bool = False,
+    drop_positions: bool = False,
+    gap_label: str | None = None,
+) -> Converted:
+    """Write the alignment `ali` in the format `to`. `out` is a file for ctm and mlf, and a folder for the others.
+
+    With `data`, only its utterances are written: each by itself or, with `time="recording"`, joined into recordings.
+    `lang` and `data` together add words. `level` writes that level alone, and `gap_label` fills gaps between phones.
+    """
+    ali, out, lang, phone_table = Path(ali), Path(out), optional_path(lang), optional_path(phone_table)
+    _check_options(to, time, level, frame_shift, has_data=data is not None)
+    directory, source, notes = read_data_dir(Path(data)) if data else None, find_source(ali), Notes()
+    inputs = [path for path in (ali, lang, phone_table, directory.path if directory else None) if path]
+    _refuse_among_inputs(out, to, source, inputs)
+    is_copy = source.format == to == "textgrid" and not any((data, tier, level, tier_name, drop_positions, gap_label))
+    with (output_file if to in ("ctm", "mlf") else output_folder)(out, inputs) as stage:
+        if is_copy:
+            copies = (copied_grids(*batch, notes) for batch in grid_batches(source.files, source.keys))
+            writer.write_files(stage, ".TextGrid", (grid for grids in track(copies, "Converting") for grid in grids))
+            ids = len(source.keys)
+            return Converted(ids, [f"Wrote {out}: {ids:,} TextGrids, with all their tiers.", *notes.lines()])
+        batches = read_alignment(
+            ali,
+            data=directory,
+            lang=lang,
+            phone_table=phone_table,
+            tier=tier,
+            frame_shift=frame_shift,
+            keep_context=keep_context,
+            notes=notes,
+        )
+        if directory:
+            batches = _with_durations(known_utterances(batches, ali, directory, notes), directory)
+        if lang and (level == "words" or (level is None and to != "ctm")):
+            batches = _with_words(batches, lang, directory, notes)
+        if drop_positions:
+            batches = (batch.without_positions() for batch in batches)
+        if level:
+            batches = _one_level(batches, level, ali)
+        if directory and time == "recording":
+            batches = to_recordings(batches, directory, by_speaker=to != "ctm")
+        if gap_label:
+            batches = (replace(batch, phones=batch.phones.filled(batch.spans(), gap_label)) for batch in batches)
+        tally = _Tally(level)
+        batches = tally.count(track(batches, "Converting"))
+        if to == "textgrid":
+            named = tier.rpartition(" - ")[2] if tier and not tier.isdecimal() and not level else None
+            writer.write_textgrids(stage, batches, notes, tier_name or level or named or "phones")
+        else:
+            {"ctm": writer.write_ctm_file, "mlf": writer.write_mlf, "lab": writer.write_labs}[to](stage, batches, notes)
+    return Converted(tally.ids, [f"Wrote {out}: {tally.ids:,} ids, {tally.rows:,} {tally.name}.", *notes.lines()])
+
+
+class _Tally:
+    def __init__(self, level: str | None) -> None:
+        self.ids = self.rows = 0
+        self.name = level or "labels"
+
+    def count(self, batches: Iterable[Alignment]) -> Iterator[Alignment]:
+        for batch in batches:
+            self.ids += len(set(batch.keys))
+            self.rows += len(batch.phones.start)
+            self.name = "phones" if len(batch.levels) > 1 else self.name
+            yield batch
+
+
+def _check_options(to: str, time: str, level: str | None, frame_shift: float | None, *, has_data: bool) -> None:
+    for option, value, choices in (("to", to, Format), ("time", time, Clock), ("level", level or "phones", LevelName)):
+        if value not in get_args(choices):
+            raise InputError(f"--{option} is {value!r}. Choose from {', '.join(get_args(choices))}.")
+    if time == "recording" and not has_data:
+        raise InputError("--time recording needs the utterances' segments. Give --data.")
+    if frame_shift is not None and not 1e-4 <= frame_shift < 1:
+        raise InputError(f"--frame-shift is {frame_shift:g}. Give it in seconds, such as 0.03.")
+
+
+def _refuse_among_inputs(out: Path, to: str, source: Source, inputs: list[Path]) -> None:
+    """A CTM may go beside the files that it was made from, but not over one of them."""
+    holders = [path for path in inputs if out.resolve().is_relative_to(path.resolve())]
+    if holders and out.is_file() and to not in out.name.lower():
+        raise InputError(f"The output {out} would overwrite part of the input {holders[0]}. Choose another output.")
+    if inputs[0] in holders and to in ("textgrid", "lab") and source.format in ("textgrid", "lab"):
+        raise InputError(
+            f"The output {out} is within the input {inputs[0]}, and would be read with it. Choose another."
+        )
+
+
+def _with_durations(batches: Iterable[Alignment], data: DataDir) -> Iterator[Alignment]:
+    for batch in batches:
+        stated = data.table("utt2dur") is not None or data.segments is not None
+        yield replace(batch, durations=np.array([data.durations[utt] for utt in batch.keys])) if stated else batch
+
+
+def _with_words(batches: Iterable[Alignment], lang: Path, data: DataDir | None, notes: Notes) -> Iterator[Alignment]:
+    transcripts = data.table("text") if data else None
+    finder = WordFinder(lang, transcripts, notes) if transcripts and (lang / LEXICON).is_file() else None
+    for batch in batches:
+        if batch.words is None and finder is None:
+            notes.add(f"Ids without words, which need {LEXICON} and --data with text", batch.keys[0], len(batch.keys))
+        yield finder.with_words(batch) if finder and batch.words is None else batch
+
+
+def _one_level(batches: Iterable[Alignment], name: str, ali: Path) -> Iterator[Alignment]:
+    for batch in batches:
+        if name not in batch.levels:
+            remedy = "Give --lang, and --data with text, to find them." if name == "words" else "Leave out --level."
+            raise InputError(f"{ali} has no separate level of {name} for {batch.keys[0]}. {remedy}")
+        yield batch.with_levels({"phones": batch.levels[name]})
