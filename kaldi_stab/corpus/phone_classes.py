@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from os import PathLike
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
@@ -59,7 +60,7 @@ PHONE_SETS: dict[str, Callable[[str], str | None]] = {
 }
 
 
-def phone_classes(phones: Sequence[str], source: str | Path | None = None) -> dict[str, str]:
+def phone_classes(phones: Sequence[str], source: str | PathLike[str] | None = None) -> dict[str, str]:
     """Phone to class, for the phones that have one.
 
     `source` is one of PHONE_SETS, or a file with a phone and its class on each line. With none, the built-in set that

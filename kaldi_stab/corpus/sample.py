@@ -36,7 +36,7 @@ class Census:
     units: Units
     speakers: np.ndarray  # (S,) index into the corpus's speakers
     tokens: np.ndarray  # (S, units)
-    frames: np.ndarray  # (units,) over all speakers
+    frames_per_token: np.ndarray  # (units,)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def take_census(corpus: Corpus, units: Units, seed: int) -> Census:
         spans = units.spans(corpus, rows[speaker], rows[speaker + 1])
         tokens[rank] = np.bincount(spans.unit, minlength=count)
         frames += np.bincount(spans.unit, spans.length, count)
-    return Census(units, speakers, tokens, frames)
+    return Census(units, speakers, tokens, frames / np.maximum(tokens.sum(0), 1))
 
 
 def token_quota(census: Census, levels: Iterable[int] = (), pool: int = SPEAKER_POOL) -> np.ndarray:
@@ -80,8 +80,7 @@ def sample_tokens(
     corpus: Corpus, census: Census, quota: np.ndarray, runner: Runner, seed: int, with_frames: bool = False
 ) -> Iterator[list[UnitSample]]:
     """The units that have a quota, in order, in as few passes over the features as memory allows."""
-    frames_per_token = census.frames / np.maximum(census.tokens.sum(0), 1)
-    sizes = 4 * quota.sum(0) * (1 + corpus.dim * (2 + with_frames * frames_per_token))
+    sizes = 4 * quota.sum(0) * (1 + corpus.dim * (2 + with_frames * census.frames_per_token))
     if sizes.max() > _MOST_UNIT_BYTES:
         raise InputError(
             f"The sample of {census.units.names[sizes.argmax()]} alone would take {sizes.max() / 1e9:.1f} GB, and the "

@@ -62,6 +62,10 @@ class Units:
         return table
 
 
+def state_name(phone: str, state: int) -> str:
+    return f"{phone}.{state + 1}"
+
+
 def speaker_rows(corpus: Corpus) -> np.ndarray:
     """(speakers + 1,): speaker s has the rows from [s] up to [s + 1]."""
     return np.searchsorted(corpus.speaker_of, np.arange(len(corpus.speakers) + 1))
@@ -71,6 +75,8 @@ def find_units(corpus: Corpus, kind: UnitKind = "phone", phones: Sequence[str] |
     """The units of the corpus's speech phones, or of `phones`. A state is named AH.1 to AH.3, a triphone B-AH+T."""
     if kind not in get_args(UnitKind):
         raise InputError(f"--unit is {kind!r}. Give one of {', '.join(get_args(UnitKind))}.")
+    if isinstance(phones, str):
+        raise TypeError("phones takes a list of phones, not one string")
     speech = {name: p for p, name in enumerate(corpus.phones) if corpus.is_speech[p]}
     if unknown := [name for name in phones or () if name not in speech]:
         raise InputError(
@@ -81,7 +87,9 @@ def find_units(corpus: Corpus, kind: UnitKind = "phone", phones: Sequence[str] |
     if kind == "phone":
         found = [(p, corpus.phones[p], p) for p in wanted]
     elif kind == "state":
-        found = [(STATES * p + state, f"{corpus.phones[p]}.{state + 1}", p) for p in wanted for state in range(STATES)]
+        found = [
+            (STATES * p + state, state_name(corpus.phones[p], state), p) for p in wanted for state in range(STATES)
+        ]
     else:
         found = _commonest_triphones(corpus, wanted)
     if not found:

@@ -1,15 +1,15 @@
 """The answers of `stability` and `plan`, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from kaldi_stab.corpus.sample import TOKEN_LEVELS
+from kaldi_stab.corpus.sample import SPEAKER_POOL, TOKEN_LEVELS
 from kaldi_stab.gaussians.bound import to_distance
-from kaldi_stab.stability.design import Costs, Design, minutes_needed, speakers_needed
+from kaldi_stab.stability.design import MOST_SPEAKERS, Costs, Design, minutes_needed, speaker_range, speakers_needed
 from kaldi_stab.stability.measure import Surfaces
 from kaldi_stab.stability.pilot import Pilot
-from kaldi_stab.stability.variability import Band, Variability
+from kaldi_stab.stability.variability import Band, Variability, overall
 
 
 def some(names: Sequence[str], most: int = 8) -> str:
@@ -68,30 +68,45 @@ def coverage(surfaces: Surfaces, chosen: bool) -> list[str]:
         )
     if not measured.all():
         lines.append(f"Too rare for any cell: {some([census.units.names[u] for u in np.flatnonzero(~measured)])}.")
-    return lines + sampling(surfaces.pilot, grid.pool, max(*grid.tokens, *TOKEN_LEVELS))
+    return lines + sampling(surfaces.pilot, surfaces.pilot.units, grid.pool, max(*grid.tokens, *TOKEN_LEVELS))
 
 
-def sampling(pilot: Pilot, pool: int, tokens: int) -> list[str]:
+def sampling(
+    pilot: Pilot, units: Sequence[Variability], pool: int = SPEAKER_POOL, tokens: int = TOKEN_LEVELS[-1]
+) -> list[str]:
     lines = []
     if pilot.speakers > pool:
         lines.append(
             f"Each estimate uses a random sample of at most {pool:,} of the {pilot.speakers:,} speakers, "
             f"and at most {tokens:,} tokens from each."
         )
-    if borrowed := [unit.name for unit in pilot.units if unit.borrowed]:
+    if borrowed := [unit.name for unit in units if unit.borrowed]:
         lines.append(f"Too rare to estimate, so forecast from the others' average, with no interval: {some(borrowed)}.")
     return lines
 
 
 def recommendation(
-    units: Sequence[Variability], design: Design, costs: Costs, target: float, money: float | None, kind: str
+    units: Sequence[Variability], design: Design | None, costs: Costs, target: float, money: float | None, kind: str
 ) -> list[str]:
+    if design is None:
+        return [f"No design of up to {MOST_SPEAKERS:,} speakers reaches {target:g}. Give a lower --target-bound."]
     reason = f"the cheapest design that reaches {target:g}" if money is None else f"the best design for {money:,.10g}"
+    fewest, most = speaker_range(overall(units), design.minutes, target)
     bounds = {unit.name: float(unit.at_minutes(design.speakers, design.minutes).bound) for unit in units}
     return [
         f"Record {design.speakers:,} speakers for {design.minutes:,.1f} minutes each "
         f"({design.speakers * design.minutes / 60:,.1f} hours in all). That is {reason}: it costs "
         f"{design.cost:,.10g} at {costs.speaker:,.10g} a speaker and {costs.minute:,.10g} a minute, "
         f"and its forecast bound is {with_interval(design)}.",
+        *([f"Allowing for the pilot's size, {target:g} takes {fewest:,} to {most:,} such speakers."] if most else []),
         _short_units(bounds, target, kind, "What limits that corpus"),
+        "This is for one Gaussian a unit. Larger models gain from more minutes, so take these as the least.",
     ]
+
+
+def groups(pilots: Mapping[str, Pilot]) -> list[str]:
+    """Whether a group's speakers differ less among themselves than everyone does."""
+    known = [f"{name} {pilot.overall.between:.2f}" for name, pilot in pilots.items() if pilot.units]
+    return [f"Inter-speaker variability, to which the speakers needed are in proportion: {some(known)}."] * (
+        len(known) > 1
+    )

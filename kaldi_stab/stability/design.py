@@ -51,6 +51,14 @@ def speakers_needed(forecast: Variability, minutes: float, target: float) -> flo
     return float(np.ceil((linear + np.sqrt(linear**2 + 4 * distance * per_speaker * forecast.offset)) / (2 * distance)))
 
 
+def speaker_range(forecast: Variability, minutes: float, target: float) -> tuple[int, int | None]:
+    """The speakers of `minutes` each with which the interval's upper end, and then its lower end, reach the target."""
+    band = forecast.at_minutes(np.arange(1, MOST_SPEAKERS + 1), minutes)
+    return int((band.high >= target).argmax()) + 1, int(sure.argmax()) + 1 if (
+        sure := band.low >= target
+    ).any() else None
+
+
 def cheapest(forecast: Variability, costs: Costs, target: float) -> Design | None:
     """None if no design within MOST_SPEAKERS reaches the target."""
     speakers = np.arange(1, MOST_SPEAKERS + 1)

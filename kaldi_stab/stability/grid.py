@@ -11,7 +11,6 @@ from kaldi_stab.errors import InputError
 _SPEAKER_LEVELS = (1, 2, 5, 10, 20, 50)
 _MOST = {"speakers": 10**6, "tokens": 10**6, "mixtures": 1024, "subsets": 50, "repeats": 10_000}
 _MOST_ROWS = 1_000_000
-_MOST_DRAWS = 2_000_000  # of fitted models, each of which is listed in a task
 
 
 @dataclass(frozen=True)
@@ -65,21 +64,36 @@ def check_counts(option: str, values: Sequence[int] | None, least: int = 1) -> t
     return tuple(sorted({int(value) for value in values or ()}))
 
 
+def check_between(option: str, value: float | None, above: float, below: float) -> None:
+    if value is not None and not above < value < below:
+        raise InputError(f"--{option} is {value:g}. Give a number above {above:g} and below {below:g}.")
+
+
 def check_rows(*axes: int) -> None:
     if (rows := int(np.prod(axes, dtype=float))) > _MOST_ROWS:
         size = " × ".join(map(str, axes))
         raise InputError(f"The grid has {size} = {rows:,} cells, and the limit is {_MOST_ROWS:,}. Give fewer values.")
 
 
-def check_size(grid: Grid, census: Census, dim: int, max_hours: float) -> None:
-    """Refuses a grid that would run for longer than `max_hours` on one core. The unit costs are rough, in seconds."""
+def check_size(jobs: Sequence[tuple[Grid, Census]], dim: int, max_hours: float) -> None:
+    """Refuses grids that together would run for longer than `max_hours` on one core."""
+    cells, models, seconds = np.sum([_work(grid, census, dim) for grid, census in jobs], 0)
+    if seconds > 3600 * max_hours:
+        raise InputError(
+            f"The grid is too large: {cells:,.0f} cells and {models:,.0f} models need about {seconds / 3600:,.1f} "
+            "hours of one core. Give fewer --phones, --speakers, --tokens, --mixtures or --repeats, "
+            f"or a coarser --precision, or raise --max-hours from {max_hours:g}."
+        )
+
+
+def _work(grid: Grid, census: Census, dim: int) -> np.ndarray:
+    """Cells, models and seconds. The unit costs are rough, from one current x86 core."""
     check_rows(len(census.units.names), len(grid.mixtures), len(grid.speakers), len(grid.tokens))
     fillable = grid.fillable(census)
-    frames_per_token = census.frames / np.maximum(census.tokens.sum(0), 1)
-    frames = grid.subsets * np.einsum("usn,u,s,n->", fillable, frames_per_token, grid.speakers, grid.tokens)
+    frames = grid.subsets * np.einsum("usn,u,s,n->", fillable, census.frames_per_token, grid.speakers, grid.tokens)
     cells, pairs = int(fillable.sum()), grid.subsets * (grid.subsets - 1) / 2
     density = dim * (4e-9 if grid.full else 2e-10)  # one component at one point
-    seconds, fitted_draws = 0.0, 0
+    work = np.zeros(3)
     for mixtures in grid.mixtures:
         if mixtures > 1:
             samples = 0.06 / grid.precision**2
@@ -87,15 +101,5 @@ def check_size(grid: Grid, census: Census, dim: int, max_hours: float) -> None:
             draw += cells * samples * (1e-8 * dim + grid.subsets * mixtures * density)
         else:
             draw = frames * density + cells * pairs * 1e-4 if grid.full else cells * (pairs * 2e-8 * dim + 1e-5)
-        seconds += grid.draws(mixtures) * draw
-        fitted_draws += grid.draws(mixtures) * cells * grid.needs_frames(mixtures)
-    models = cells * grid.subsets * sum(map(grid.draws, grid.mixtures))
-    size = f"The grid is too large: {cells * len(grid.mixtures):,} cells and {models:,} models"
-    remedy = "Give fewer --phones, --speakers, --tokens, --mixtures or --repeats"
-    if seconds > 3600 * max_hours:
-        raise InputError(
-            f"{size}, which need about {seconds / 3600:,.1f} hours of one core. "
-            f"{remedy}, or a coarser --precision, or raise --max-hours from {max_hours:g}."
-        )
-    if fitted_draws > _MOST_DRAWS:
-        raise InputError(f"{size}, and the limit is {_MOST_DRAWS * grid.subsets:,} fitted models. {remedy}.")
+        work += cells, cells * grid.subsets * grid.draws(mixtures), draw * grid.draws(mixtures)
+    return work

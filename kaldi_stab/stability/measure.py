@@ -14,7 +14,8 @@ from kaldi_stab.stability.cells import Cells
 from kaldi_stab.stability.components import estimate_components
 from kaldi_stab.stability.estimators import EstimatorCheck, check_estimators
 from kaldi_stab.stability.grid import Grid
-from kaldi_stab.stability.pilot import Pilot, jackknife_groups, summarise_pilot
+from kaldi_stab.stability.pilot import Pilot, jackknife_groups
+from kaldi_stab.stability.variability import Variability
 
 _LEAST_TASKS = 16  # a grid of few units is cut finer, so that it still fills the cores
 
@@ -28,6 +29,23 @@ class Surfaces:
     sd: np.ndarray  # the same shape: those pairs' standard deviation
     pilot: Pilot
     estimators: list[EstimatorCheck]
+
+    def measured_units(self) -> list[int]:
+        """Those that fill a cell, commonest first."""
+        order = np.argsort(-self.pilot.census.tokens.sum(0), kind="stable")
+        return order[~np.isnan(self.bound[order, 0]).all((1, 2))].tolist()
+
+    def largest_cell(self, units: list[int]) -> tuple[int, int]:
+        """Indices of the speakers and tokens with the most data that two thirds of these units fill, or most do."""
+        filled = (~np.isnan(self.bound[units, 0])).mean(0)
+        size = np.outer(self.grid.speakers, self.grid.tokens) * (filled >= min(2 / 3, filled.max()))
+        return divmod(int(size.argmax()), len(self.grid.tokens))
+
+    def forecast(self, unit: int) -> Variability | None:
+        """The unit's own forecast, if it has one and it is for the grid's first model."""
+        name = self.pilot.census.units.names[unit]
+        own = (found for found in self.pilot.units if found.name == name and not found.borrowed)
+        return None if self.grid.needs_frames(self.grid.mixtures[0]) else next(own, None)
 
 
 @dataclass(frozen=True)
@@ -63,7 +81,8 @@ def measure_grid(corpus: Corpus, census: Census, grid: Grid, runner: Runner, see
         for sample in samples:
             if index[sample.name] == commonest:
                 estimators = check_estimators(Cells(sample, grid, seed), _mean_and_sd(tallies[commonest])[0])
-    return Surfaces(grid, *_mean_and_sd(tallies), summarise_pilot(corpus, census, estimates), estimators)
+    pilot = Pilot(census, float(corpus.seconds.sum()) / 60, estimates)
+    return Surfaces(grid, *_mean_and_sd(tallies), pilot, estimators)
 
 
 def _mean_and_sd(tallies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,13 @@ _RELIABLE_SPREAD = 3.0  # from one end of the 90% interval for the distance to t
 class Pilot:
     census: Census
     minutes: float  # of audio in all
-    units: list[Variability]  # those that occur; empty if the corpus is too small for any estimate
+    estimates: dict[str, np.ndarray]  # by unit, from stability.components
+
+    @cached_property
+    def units(self) -> list[Variability]:
+        """Those that occur, or none if the corpus is too small for any estimate."""
+        counts = zip(self.census.units.names, self.census.tokens.sum(0).tolist(), strict=True)
+        return from_estimates(self.estimates, {name: count / self.minutes for name, count in counts if count})
 
     @property
     def speakers(self) -> int:
@@ -61,20 +67,13 @@ def jackknife_groups(census: Census) -> int:
     return min(JACKKNIFE_GROUPS, len(census.speakers))
 
 
-def summarise_pilot(corpus: Corpus, census: Census, estimates: dict[str, np.ndarray]) -> Pilot:
-    minutes = float(corpus.seconds[np.diff(corpus.tokens.offsets) > 0].sum()) / 60
-    counts = zip(census.units.names, census.tokens.sum(0).tolist(), strict=True)
-    rates = {name: count / minutes for name, count in counts if count}
-    return Pilot(census, minutes, from_estimates(dict(sorted(estimates.items())), rates))
-
-
 def study_pilot(corpus: Corpus, census: Census, runner: Runner, seed: int) -> Pilot:
     estimates = {}
     for samples in sample_tokens(corpus, census, token_quota(census), runner, seed):
         tasks = [(sample, jackknife_groups(census), seed) for sample in samples]
         for sample, result in zip(samples, runner.map("Estimating variability", _estimate, tasks), strict=True):
             estimates[sample.name] = result["estimates"]
-    return summarise_pilot(corpus, census, estimates)
+    return Pilot(census, float(corpus.seconds.sum()) / 60, estimates)
 
 
 def _estimate(task: tuple[UnitSample, int, int]) -> Arrays:

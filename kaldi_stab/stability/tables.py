@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kaldi_stab.stability.design import Design
 from kaldi_stab.stability.measure import Surfaces
 from kaldi_stab.stability.pilot import Pilot
+from kaldi_stab.stability.similarity import Comparison
 from kaldi_stab.stability.variability import Band, Variability
 
 MEASURED = "measured"
@@ -67,6 +69,49 @@ class Forecast:
     low: float
     high: float
     minutes: float
+
+
+@dataclass(frozen=True)
+class PlannedPhone:
+    """`tokens` per speaker and the bound are those of the recommended design."""
+
+    phone: str
+    per_minute: float
+    inter_speaker: float
+    intra_speaker: float
+    borrowed: bool
+    tokens: float
+    bound: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    """See similarity.Comparison."""
+
+    phone1: str
+    phone2: str
+    bound: float
+    sampling: float
+    low: float
+    high: float
+    margin: float
+    verdict: str
+    stability1: float
+    stability2: float
+    tokens1: int
+    tokens2: int
+
+
+def planned_rows(units: Sequence[Variability], design: Design) -> list[PlannedPhone]:
+    """Worst first."""
+    rows = []
+    for unit in units:
+        band = unit.at_minutes(design.speakers, design.minutes)
+        head = unit.name, unit.rate, unit.between, unit.within, unit.borrowed, unit.rate * design.minutes
+        rows.append(PlannedPhone(*head, float(band.bound), float(band.low), float(band.high)))
+    return sorted(rows, key=lambda row: row.bound)
 
 
 def cell_rows(surfaces: Surfaces, group: str, keep_unfilled: bool) -> list[Cell]:
@@ -130,3 +175,14 @@ def minute_forecasts(units: Sequence[Variability], speakers: Sequence[int], minu
 def _forecasts(name: str, speakers: np.ndarray, tokens: np.ndarray, band: Band, minutes: np.ndarray) -> list[Forecast]:
     columns = speakers, tokens, band.bound, band.low, band.high, minutes
     return [Forecast(name, *row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+def pair_rows(found: Comparison) -> list[Pair]:
+    """Closest first. Within one corpus, each pair of different phones stands once."""
+    first, second = found.first, found.second
+    p, q = np.triu_indices(len(first.names), 1) if first is second else np.indices(found.bound.shape).reshape(2, -1)
+    matrices = found.bound, found.sampling, found.low, found.high, found.margin, found.verdict
+    columns = [np.array(first.names)[p], np.array(second.names)[q], *(matrix[p, q] for matrix in matrices)]
+    columns += [found.stability[0][p], found.stability[1][q], first.tokens[p], second.tokens[q]]
+    rows = [Pair(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    return sorted(rows, key=lambda row: -row.bound)

@@ -55,23 +55,23 @@ class Variability:
         return self.within / (SATURATION_SPEAKERS * -np.log(SATURATION_SHARE))
 
     def at_tokens(self, speakers: np.ndarray | float, tokens: np.ndarray | float) -> Band:
-        return self._band(speakers, tokens, self.within, 1)
+        return self._band(speakers, tokens, running=False)
 
     def at_minutes(self, speakers: np.ndarray | float, minutes: np.ndarray | float) -> Band:
         """For `minutes` of running speech from each speaker."""
-        return self._band(speakers, self.rate * minutes, self.running, 2)
+        return self._band(speakers, self.rate * minutes, running=True)
 
-    def spread(self, column: int = 2) -> np.ndarray:
-        """(2, 2) covariance of `between` and `running`, scaled from one standard error to the 90% interval."""
-        left_out = self.estimates[1:, [0, column]]
+    def spread(self, running: bool) -> np.ndarray:
+        """(2, 2) covariance of `between` and the token term, scaled from one standard error to the 90% interval."""
+        left_out = self.estimates[1:, [0, 1 + running]]
         groups = len(left_out)
         freedom = max(int((left_out[:, 0] != self.estimates[0, 0]).sum()) - 1, 1)
         return np.cov(left_out.T, bias=True) * (groups - 1) * student_95(freedom) ** 2
 
-    def _band(self, speakers: np.ndarray | float, tokens: np.ndarray | float, within: float, column: int) -> Band:
+    def _band(self, speakers: np.ndarray | float, tokens: np.ndarray | float, running: bool) -> Band:
         x, y = 1 / (speakers + self.offset), 1 / (speakers * tokens)
-        distance = self.between * x + within * y
-        (xx, xy), (_, yy) = self.spread(column)
+        distance = self.between * x + (self.running if running else self.within) * y
+        (xx, xy), (_, yy) = self.spread(running)
         reach = np.sqrt(np.maximum(xx * x * x + 2 * xy * x * y + yy * y * y, 0))
         # A variance's error is in proportion to it, so the interval is symmetric in the logarithm.
         factor = np.exp(np.minimum(reach / distance, 50)) * (np.nan if self.borrowed else 1)
@@ -87,7 +87,7 @@ def student_95(freedom: int) -> float:
 
 def from_estimates(estimates: dict[str, np.ndarray], rates: dict[str, float]) -> list[Variability]:
     """One for each unit in `rates`, or none if no unit could be estimated."""
-    known = {name: rows for name, rows in estimates.items() if not np.isnan(rows).any()}
+    known = {name: rows for name, rows in sorted(estimates.items()) if not np.isnan(rows).any()}
     if not known:
         return []
     typical: np.ndarray = np.mean(list(known.values()), 0)

@@ -1,0 +1,131 @@
+"""Whether a corpus has enough data: Badenhorst and Davel's analysis."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Literal, Unpack
+
+import numpy as np
+
+from kaldi_stab.api._options import CorpusOptions
+from kaldi_stab.api._paths import StrPath
+from kaldi_stab.api._session import open_session
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.phone_classes import phone_classes as find_classes
+from kaldi_stab.corpus.sample import take_census
+from kaldi_stab.corpus.units import UnitKind, find_units
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats.notes import Notes
+from kaldi_stab.report.stability import stability_sections
+from kaldi_stab.stability import advice
+from kaldi_stab.stability.design import DEFAULT_TARGET
+from kaldi_stab.stability.estimators import EstimatorCheck
+from kaldi_stab.stability.grid import Grid, check_between, check_counts, check_size
+from kaldi_stab.stability.measure import measure_grid
+from kaldi_stab.stability.tables import Cell, ClassVariability, PhoneVariability, cell_rows, class_rows, phone_rows
+
+_EVERYONE = "all"
+_MOST_GROUPS = 100
+
+
+@dataclass(frozen=True)
+class Stability:
+    cells: list[Cell]
+    phones: list[PhoneVariability]
+    classes: list[ClassVariability]
+    estimators: list[EstimatorCheck]
+    summary: list[str]
+
+
+def stability(
+    data: StrPath,
+    ali: StrPath,
+    out: StrPath,
+    *,
+    phones: Sequence[str] | None = None,
+    speakers: Sequence[int] | None = None,
+    tokens: Sequence[int] | None = None,
+    mixtures: Sequence[int] | None = None,
+    subsets: int | None = None,
+    repeats: int | None = None,
+    covariance: Literal["diag", "full"] = "diag",
+    precision: float = Grid.precision,
+    unit: UnitKind = "phone",
+    group_by: str | None = None,
+    phone_classes: StrPath | None = None,
+    target_bound: float = DEFAULT_TARGET,
+    max_hours: float = 2.0,
+    **options: Unpack[CorpusOptions],
+) -> Stability:
+    """Measure how well models from different speakers agree, for each number of `speakers` and of `tokens` from each.
+
+    Axes that are not given are chosen so that the corpus can fill them.
+    """
+    settings = {name: value for name, value in locals().items() if name not in ("data", "ali", "out", "options")}
+    if covariance not in ("diag", "full"):
+        raise InputError(f"--covariance is {covariance!r}. Give diag or full.")
+    check_between("precision", precision, 1e-6, 0.5)
+    check_between("target-bound", target_bound, 0, 0.5)
+    check_between("max-hours", max_hours, 0, 1e9)
+    asked = Grid(
+        check_counts("speakers", speakers),
+        check_counts("tokens", tokens),
+        check_counts("mixtures", mixtures) or (1,),
+        0 if subsets is None else check_counts("subsets", [subsets], least=2)[0],
+        0 if repeats is None else check_counts("repeats", [repeats])[0],
+        covariance == "full",
+        precision,
+    )
+    with open_session("stability", {"data": data, "ali": ali}, out, settings, options, [phone_classes]) as session:
+        corpus = session.load(data, ali).originals()
+        corpus.require_speakers()
+        units = find_units(corpus, unit, phones)
+        class_of = find_classes(list(compress(corpus.phones, corpus.is_speech)), phone_classes)
+        classes = {
+            name: class_of[phone] for name, phone in zip(units.names, units.phones, strict=True) if phone in class_of
+        }
+        groups = {_EVERYONE: corpus, **dict(_groups(corpus, group_by, session.notes) if group_by else ())}
+        censuses = {name: take_census(part, units, session.seed) for name, part in groups.items()}
+        grids = {name: asked.fit_to(census) for name, census in censuses.items()}
+        check_size([(grids[name], censuses[name]) for name in groups], corpus.dim, max_hours)
+        found = {
+            name: measure_grid(part, censuses[name], grids[name], session.runner, session.seed)
+            for name, part in groups.items()
+        }
+
+        whole, chosen = found[_EVERYONE], not (asked.speakers or asked.tokens)
+        cells = [row for name, surfaces in found.items() for row in cell_rows(surfaces, name, not chosen)]
+        by_group = {name: phone_rows(surfaces.pilot, classes, name) for name, surfaces in found.items()}
+        phone_table = [row for rows in by_group.values() for row in rows]
+        class_table = [row for name, rows in by_group.items() for row in class_rows(rows, name)]
+        answer = [
+            *advice.standing(whole.pilot, target_bound),
+            *advice.groups({name: surfaces.pilot for name, surfaces in found.items()}),
+            *advice.coverage(whole, chosen),
+        ]
+        sections = stability_sections(found, classes, cells, phone_table, class_table, target_bound)
+        summary = session.report("Is there enough data?", answer, sections)
+    return Stability(cells, phone_table, class_table, whole.estimators, summary)
+
+
+def _groups(corpus: Corpus, table: str, notes: Notes) -> Iterator[tuple[str, Corpus]]:
+    tables, name = corpus.speaker_tables(), table.removeprefix("spk2")
+    if f"spk2{name}" not in tables:
+        raise InputError(
+            f"--group-by: {corpus.data.path} has no spk2{name}. It has {', '.join(tables) or 'no such table'}."
+        )
+    values, group_of = np.unique(tables[f"spk2{name}"], return_inverse=True)
+    if len(values) > _MOST_GROUPS:
+        raise InputError(
+            f"spk2{name} has {len(values)} values, and the limit is {_MOST_GROUPS}. Write a coarser table."
+        )
+    for group, value in enumerate(values.tolist()):
+        members = np.flatnonzero(group_of == group)
+        if value and len(members) > 1:
+            yield f"{name}={value}", corpus.take(group_of[corpus.speaker_of] == group)
+        else:
+            notes.add(
+                f"Speakers in no group, as spk2{name} gives them no shared value",
+                corpus.speakers[members[0]],
+                len(members),
+            )

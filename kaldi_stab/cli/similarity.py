@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from kaldi_stab import api
+from kaldi_stab.cli.shared import Ali, Data, analysis, print_summary
+
+
+@analysis
+def similarity(
+    data: Data,
+    ali: Ali,
+    rest: Annotated[list[Path], Argument(metavar="[DATA2 ALI2] OUT", help="Any second corpus, then where to write.")],
+    margin: Annotated[float, Option(metavar="B", help="The least bound at which two phones can share data.")] = 0.45,
+    partner_margin: Annotated[
+        float, Option(metavar="B", help="The same for two corpora's phones of one name, or each other's nearest.")
+    ] = 0.37,
+    lang2: Annotated[Path | None, Option(metavar="DIR", help="--lang for the second corpus, if it differs.")] = None,
+    phone_table2: Annotated[Path | None, Option(metavar="FILE", help="Likewise --phone-table.")] = None,
+    **options: Any,
+) -> None:
+    """Tell which phones are close enough to share data, within a corpus or across two.
+
+    \b
+    Example:
+      kaldi-stab similarity data/zulu exp/zulu_ali data/xhosa exp/xhosa_ali exp/similarity
+    """
+    *second, out = rest
+    if len(second) not in (0, 2):
+        raise BadParameter("give DATA ALI OUT, or DATA ALI DATA2 ALI2 OUT.")
+    data2, ali2 = second or (None, None)
+    found = api.similarity(
+        data,
+        ali,
+        out,
+        data2=data2,
+        ali2=ali2,
+        lang2=lang2,
+        phone_table2=phone_table2,
+        margin=margin,
+        partner_margin=partner_margin,
+        **options,
+    )
+    print_summary(found.summary)

@@ -1,0 +1,114 @@
+"""Badenhorst and Davel's four figures, for any corpus."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kaldi_stab.report.figures import COLOURS, MARKERS, Figure
+from kaldi_stab.stability.measure import Surfaces
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+_PAST_THE_DATA = 10
+_MOST_TICKS = 8
+
+
+def paper_figures(surfaces: Surfaces, classes: Mapping[str, str], target: float) -> list[Figure]:
+    grid, names = surfaces.grid, surfaces.pilot.census.units.names
+    shown = _representatives(surfaces, classes)
+    if not shown:
+        return []
+    s, n = surfaces.largest_cell(list(shown))
+    first, last = (f"{count} Gaussian{'s' * (count > 1)}" for count in (grid.mixtures[0], grid.mixtures[-1]))
+    key = "Marks are measured; lines and bands are the forecast and its 90% interval." * (
+        not grid.needs_frames(grid.mixtures[0])
+    )
+    commonest = next(iter(shown))
+    figures = [
+        Figure("surface", f"The bound for {names[commonest]}, with {first}.", partial(_surface, surfaces, commonest)),
+        Figure(
+            "tokens",
+            f"More tokens from each of {grid.speakers[s]} speakers, with {first}. {key}",
+            partial(_cross_section, surfaces, shown, target, (s, slice(None))),
+        ),
+        Figure(
+            "speakers",
+            f"More speakers with {grid.tokens[n]} tokens each, with {first}. {key}",
+            partial(_cross_section, surfaces, shown, target, (slice(None), n)),
+        ),
+    ]
+    if len(grid.mixtures) > 1:
+        caption = (
+            f"{first} (solid) and {last} (dashed) from {grid.speakers[s]} speakers. Each is shown as a fraction of its "
+            "observed asymptote: its bound with the most tokens."
+        )
+        figures.append(Figure("complexity", caption, partial(_complexity, surfaces, shown, s)))
+    return figures
+
+
+def _representatives(surfaces: Surfaces, classes: Mapping[str, str]) -> dict[int, str]:
+    """Units and their labels, commonest first: one of each class, then others while there are colours."""
+    names, units = surfaces.pilot.census.units.names, surfaces.measured_units()
+    leaders = {classes.get(names[unit]): unit for unit in reversed(units)}.values()
+    shown = sorted(units, key=lambda unit: unit not in leaders)[: len(COLOURS)]
+    return {u: f"{names[u]} ({classes[names[u]]})" if names[u] in classes else names[u] for u in shown}
+
+
+def _log_ticks(axis: Any, values: Sequence[float]) -> None:
+    """Positions are logarithms on a linear axis, which draws several times faster than a logarithmic one."""
+    ticks = values[:: -(-len(values) // _MOST_TICKS)]
+    axis.set_ticks(np.log(ticks), [f"{tick:,}" for tick in ticks])
+
+
+def _axes(canvas: "Canvas", ticks: Sequence[float], x_label: str, y_label: str) -> Any:
+    axes = canvas.add_axes((0.09, 0.12, 0.63, 0.85), xlabel=x_label, ylabel=y_label)
+    _log_ticks(axes.xaxis, ticks)
+    return axes
+
+
+def _surface(surfaces: Surfaces, unit: int, canvas: "Canvas") -> None:
+    grid, bound = surfaces.grid, surfaces.bound[unit, 0]
+    axes: Any = canvas.add_axes((0, 0.06, 1, 1), projection="3d", azim=-130, elev=22, computed_zorder=False)
+    tokens, speakers = np.meshgrid(np.log(grid.tokens), np.log(grid.speakers))
+    if min(bound.shape) > 1:
+        axes.plot_surface(tokens, speakers, bound, cmap="viridis", vmin=0, vmax=0.5, edgecolor="white", linewidth=0.4)
+    axes.plot(tokens.ravel(), speakers.ravel(), bound.ravel(), "k.", markersize=4)
+    axes.set(xlabel="tokens per speaker", ylabel="speakers", zlabel="bound", zlim=(0, 0.5))
+    _log_ticks(axes.xaxis, grid.tokens)
+    _log_ticks(axes.yaxis, grid.speakers)
+
+
+def _cross_section(
+    surfaces: Surfaces, shown: dict[int, str], target: float, cut: tuple[Any, Any], canvas: "Canvas"
+) -> None:
+    """`cut` indexes (speakers, tokens), and one of its two parts is a slice."""
+    grid, along_tokens = surfaces.grid, isinstance(cut[1], slice)
+    measured = grid.tokens if along_tokens else grid.speakers
+    forecasts = {unit: surfaces.forecast(unit) for unit in shown}
+    ticks = [*measured, *([3 * measured[-1], _PAST_THE_DATA * measured[-1]] if any(forecasts.values()) else [])]
+    axes = _axes(canvas, ticks, "tokens per speaker" if along_tokens else "speakers", "bound")
+    x, marks = np.geomspace(ticks[0], ticks[-1], 30), []
+    for (unit, forecast), colour, marker in zip(forecasts.items(), COLOURS, MARKERS, strict=False):
+        style = {"color": colour, "marker": marker, "markersize": 4, "linestyle": "" if forecast else "-"}
+        marks += axes.plot(np.log(measured), surfaces.bound[unit, 0][cut], **style)
+        if forecast:
+            size = (grid.speakers[cut[0]], x) if along_tokens else (x, grid.tokens[cut[1]])
+            band = forecast.at_tokens(*size)
+            axes.plot(np.log(x), band.bound, color=colour, linewidth=1)
+            axes.fill_between(np.log(x), band.low, band.high, color=colour, alpha=0.12, linewidth=0)
+    marks.append(axes.axhline(target, color="grey", linestyle=":"))
+    axes.set_ylim(top=0.5)
+    canvas.legend(marks, [*shown.values(), "target"], loc="center right")
+
+
+def _complexity(surfaces: Surfaces, shown: dict[int, str], s: int, canvas: "Canvas") -> None:
+    axes, marks = _axes(canvas, surfaces.grid.tokens, "tokens per speaker", "fraction of the asymptote"), {}
+    for (unit, label), colour, marker in zip(shown.items(), COLOURS, MARKERS, strict=False):
+        for bound, line in zip(surfaces.bound[unit, [-1, 0], s], ("--", "-"), strict=True):
+            if (filled := bound > 0).any():
+                x, fraction = np.log(surfaces.grid.tokens)[filled], bound[filled] / bound[filled][-1]
+                (marks[label],) = axes.plot(x, fraction, line, color=colour, marker=marker, markersize=4, linewidth=1)
+    canvas.legend(list(marks.values()), list(marks), loc="center right")
