@@ -1,13 +1,16 @@
 """Fixtures for what a machine may lack. Each skips without it, and fails without it when CI=true."""
 
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+from requirements import need
 
 from kaldi_stab.cli.app import run
 from kaldi_stab.corpus.simulated import simulate_corpus
@@ -17,10 +20,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, database=Non
 settings.load_profile("quick")
 
 
-def need(found, what):
-    if not found:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
-    return found
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "kaldi_root" in item.fixturenames:
+            item.add_marker("kaldi_source")
 
 
 class Ran(NamedTuple):
@@ -74,9 +78,21 @@ def kaldi():
 def kaldi_root():
     """Kaldi's source, for egs/wsj/s5/{steps,utils}."""
     folder = Path(os.environ.get("KALDI_ROOT", "kaldi"))
-    if not (folder / "egs/wsj/s5/utils").is_dir():
-        pytest.skip("needs Kaldi's steps/ and utils/: set KALDI_ROOT")
+    need((folder / "egs/wsj/s5/utils").is_dir(), "Kaldi's steps/ and utils/: set KALDI_ROOT")
     return folder.absolute()
+
+
+@pytest.fixture
+def recipe(kaldi, kaldi_root, tmp_path, monkeypatch):
+    """The working directory is an empty Kaldi recipe."""
+    (folder := tmp_path / "s5").mkdir()
+    for name in ("steps", "utils"):
+        (folder / name).symlink_to(kaldi_root / "egs/wsj/s5" / name)
+    path = f"{folder}/utils:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    (folder / "path.sh").write_text(f"export PATH={shlex.quote(path)} LC_ALL=C\n")
+    monkeypatch.setenv("PATH", path)
+    monkeypatch.chdir(folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,64 @@
+import json
+
+import pytest
+from small_corpus import contents, shell
+
+from kaldi_stab import InputError
+from kaldi_stab.api import subset
+
+SOURCE = {
+    "utt2spk": "a-1 a\na-2 a\nb-1 b\nc-1 c\n",
+    "spk2utt": "a a-1 a-2\nb b-1\nc c-1\n",
+    "text": "a-1 one\na-2 две\nb-1 three\nc-1 four\n",
+    "segments": "a-1 r1 0 1\na-2 r2 0 1.5\nb-1 r2 2 3\nc-1 r3 0 1\n",
+    "wav.scp": "r1 one.wav\nr2 sox  two.wav   -t wav - |\nr3 three.wav\nunused four.wav\n",
+    "reco2file_and_channel": "r1 r1 A\nr2 r2 A\nr3 r3 A\n",
+    "stm": ";; comment\nr1 A a 0 1 one\nr2 A b 2 3 three\n",
+    "spk2gender": "a f\nb m\nc f\n",
+    "frame_shift": "0.01\n",
+    "utt2mood": "a-2 glad\nc-1 sad\n",
+    "spk2age": "a 7\nb 8\nc 9\n",
+    "reco2room": "r2 hall\nr3 booth\n",
+}
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "data").mkdir()
+    for name, text in SOURCE.items():
+        (tmp_path / "data" / name).write_text(text)
+    (tmp_path / "list").write_text("b-1\na-2 anything\nstranger\n")
+    return tmp_path / "data"
+
+
+def test_every_table_is_cut_by_its_kind_of_key(source, tmp_path):
+    result = subset(source, tmp_path / "out", utt_list=tmp_path / "list")
+    written = {name: text.decode() for name, text in contents(tmp_path / "out").items()}
+    assert written["spk2utt"] == "a a-2\nb b-1\n" and written["utt_list"] == "a-2\nb-1\n"
+    assert written["wav.scp"] == "r2 sox  two.wav   -t wav - |\n"
+    assert written["stm"] == ";; comment\nr2 A b 2 3 three\n"
+    assert [written[name] for name in ("utt2mood", "spk2age", "reco2room")] == ["a-2 glad\n", "a 7\nb 8\n", "r2 hall\n"]
+    assert "1 (first: stranger)" in result.summary[1]
+    assert json.loads(written["results.json"])["inputs"] == {"data": str(source)}
+
+
+def test_it_equals_kaldis_subset_and_passes_kaldis_validation(source, tmp_path, recipe):
+    subset(source, recipe / "ours", utt_list=tmp_path / "list")
+    shell(f"utils/subset_data_dir.sh --utt-list {tmp_path}/list {source} theirs", recipe)
+    shell("utils/validate_data_dir.sh --no-feats --non-print ours", recipe)
+    ours, theirs = contents(recipe / "ours"), contents(recipe / "theirs")
+    assert len(theirs) == 9 and {name: ours[name] for name in theirs} == theirs
+
+
+def test_a_list_from_another_corpus_shows_an_id_of_each(source, tmp_path):
+    (tmp_path / "list").write_text("stranger\n")
+    with pytest.raises(InputError, match=r"stranger.*a-1"):
+        subset(source, tmp_path / "out", utt_list=tmp_path / "list")
+    assert not (tmp_path / "out").exists()
+
+
+def test_ids_that_no_ordering_makes_valid_are_explained(tmp_path):
+    (tmp_path / "utt2spk").write_text("1_a 1\n13_a 13\n")
+    with pytest.raises(InputError, match=r"utt2spk.*13_a sorts before 1_a.*hyphen"):
+        subset(tmp_path, tmp_path / "out", utt_list=tmp_path / "utt2spk")
+    assert not (tmp_path / "out").exists()
