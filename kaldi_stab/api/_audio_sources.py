@@ -78,6 +78,8 @@ def folder_corpus(
         raise InputError(f"{folder} holds no audio ({' '.join(SUFFIXES)}). Give a folder that does, or a wav.scp.")
     files = sorted(by_name.values())
     stretches = _stretches(grids or folder, files, tier, notes)
+    if grids and not stretches:
+        raise InputError(f"--textgrids {grids} holds no TextGrids. Give the aligner's output folder.")
     stated = stated_speakers(files, mask, speaker_table)
     names, speakers, parts = [], [], []
     for index, (file, key) in enumerate(zip(files, keys_of(files), strict=True)):

@@ -36,6 +36,11 @@ def import_htk(
     speaker_table, words = optional_path(utt2spk), optional_path(words)
     notes = Notes()
     entries = read_script(scp)
+    if missing := [entry.physical for entry in entries if not Path(entry.physical).is_file()]:
+        raise InputError(
+            f"{scp} names {missing[0]}, which does not exist ({len(missing)} missing in all). "
+            "Correct the path; a relative one counts from the current folder."
+        )
     logical = [entry.logical for entry in entries]
     names = keys_of(logical)
     if len(set(names)) < len(names):
@@ -45,11 +50,6 @@ def import_htk(
     speakers = stated_speakers(logical, speaker_mask, speaker_table) or [name.replace("/", "-") for name in names]
     ids = utterance_ids(names, speakers)
     by_id = dict(sorted(zip(ids, entries, strict=True)))
-    if missing := [entry.physical for entry in entries if not Path(entry.physical).is_file()]:
-        raise InputError(
-            f"{scp} names {missing[0]}, which does not exist ({len(missing)} missing in all). "
-            "Correct the path; a relative one counts from the current folder."
-        )
     first = read_header(Path(entries[0].physical))
     with output_folder(out, [scp, speaker_table, words]) as stage:
         tables = {

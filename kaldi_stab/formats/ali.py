@@ -137,9 +137,11 @@ class _PhoneNames:
     """Turns phone numbers into symbols: always for a Kaldi directory, and for others that hold only numbers."""
 
     def __init__(self, path: Path, source: Source, lang: Path | None, phone_table: Path | None) -> None:
+        if lang is not None and not lang.is_dir():
+            raise InputError(f"--lang {lang} is not a folder. Give a Kaldi lang directory, such as data/lang.")
         self._path = path
         self._required = source.format == "kaldi"
-        folders = [path if path.is_dir() else path.parent] * self._required + [lang] * (lang is not None)
+        folders = [path if path.is_dir() else path.parent] * self._required + [lang]
         tables = (folder / "phones.txt" for folder in folders if folder)
         self._table = phone_table or next((table for table in tables if table.is_file()), None)
         if self._required and not self._table:
