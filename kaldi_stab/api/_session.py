@@ -58,6 +58,11 @@ class Session:
         return [*answer, *notes, f"The report is {self.out / 'report.html'}."]
 
 
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"--seed is {seed}. Give a whole number from 0 to {2**32 - 1}.")
+
+
 @contextmanager
 def open_session(
     command: str,
@@ -70,8 +75,7 @@ def open_session(
     """`inputs` are the command's arguments in order, `settings` its own options, and `files` those that it reads."""
     if unknown := options.keys() - CorpusOptions.__annotations__.keys():
         raise TypeError(f"{command}() got an unexpected keyword argument {min(unknown)!r}")
-    if not 0 <= options.get("seed", 0) < 2**32:
-        raise InputError(f"--seed is {options['seed']}. Give a whole number from 0 to {2**32 - 1}.")
+    check_seed(options.get("seed", 0))
     if options.get("figure_format", "svg") not in FIGURE_FORMATS:
         raise InputError(f"--figure-format is {options['figure_format']!r}. Give one of {', '.join(FIGURE_FORMATS)}.")
     if isinstance(options.get("silence_phones"), str):

@@ -12,7 +12,7 @@ from kaldi_stab.corpus.pipeline import Pipeline
 from kaldi_stab.corpus.shard import SHARD_FRAMES, Shard, cut
 from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.data_dir import DataDir
+from kaldi_stab.formats.data_dir import SIMULATED, DataDir
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +108,7 @@ class Corpus:
         """For the record of a run. It names no pipeline where no features were read."""
         return {
             "data": str(self.data.path),
+            "simulated": (self.data.path / SIMULATED).is_file(),
             "utterances": len(self.utts),
             "speakers": len(self.speakers),
             "hours": round(float(self.seconds.sum()) / 3600, 4),

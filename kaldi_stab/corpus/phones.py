@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from kaldi_stab.errors import InputError
+from kaldi_stab.formats.alignment import POSITION
 from kaldi_stab.formats.table import read_ids, read_table
 
-_POSITION = re.compile(r"(?<=.)_[BIES]$")
 # Of Kaldi, HTK, TIMIT, MFA and MAUS; then bracketed or marked events, as in <p:>, {BR}, [noise], +NOISE+ and #SIL#.
 _SILENCE = re.compile(
     r"|!?sil|silence|sil[be]|sp|spn|nsn|lau|oov|unk|pau|h#|epi|noise|laughter|!enter|!exit|!?sent[-_](start|end)"
@@ -35,12 +35,12 @@ def make_inventory(
     stated = None if silence is None else {"", *silence}
 
     def is_silence(label: str) -> bool:
-        spellings = label, _POSITION.sub("", label)
+        spellings = label, POSITION.sub("", label)
         return any(_SILENCE.fullmatch(name) if stated is None else name in stated for name in spellings)
 
     labels = [label.strip() for label in labels]
-    positional = all(_POSITION.search(label) for label in labels if not is_silence(label))
-    names = [_POSITION.sub("", label) if positional else label for label in labels]
+    positional = all(POSITION.search(label) for label in labels if not is_silence(label))
+    names = [POSITION.sub("", label) if positional else label for label in labels]
     silent = {name for name, label in zip(names, labels, strict=True) if is_silence(label)}
     if phone_map is not None:
         targets = {name: value.split()[:1] for name, value in read_table(phone_map, allow_empty=True).items()}

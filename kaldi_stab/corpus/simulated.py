@@ -11,6 +11,7 @@ import numpy as np
 
 from kaldi_stab.formats.ark import ArkWriter
 from kaldi_stab.formats.cmvn import cmvn_statistics
+from kaldi_stab.formats.data_dir import SIMULATED
 from kaldi_stab.formats.data_dir_writer import write_data_dir
 from kaldi_stab.formats.text import write_lines
 
@@ -88,6 +89,7 @@ def _write_part(rng: np.random.Generator, language: _Language, part: str, folder
                 ctm += [f"{utt} 1 {start:.2f} {seconds:.2f} {PHONES[phone]}" for start, seconds, phone in times]
             tables["cmvn.scp"][speaker], tables["spk2gender"][speaker] = ark.write(speaker, statistics), "mf"[is_woman]
     write_data_dir(folder / data, tables, _FRAME_SHIFT)
+    write_lines(folder / data / SIMULATED, ["This corpus is simulated. It holds no real speech."])
     write_lines(folder / f"{part}.ctm", ctm)
 
 

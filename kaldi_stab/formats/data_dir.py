@@ -14,6 +14,7 @@ from kaldi_stab.formats.text import numbered_lines, read_text
 Value = TypeVar("Value")
 FIX = "Run utils/fix_data_dir.sh on the directory."
 DEFAULT_FRAME_SHIFT = 0.01
+SIMULATED = "simulated"  # a file that labels a corpus, and every report on it, as not real speech
 _ROUND_FRAME_SHIFTS = (0.005, 0.008, 0.01, 0.0125, 0.016, 0.02, 0.025, 0.03, 0.04)
 # The standard tables whose names do not begin with the kind of their keys.
 _KEY_KINDS = {

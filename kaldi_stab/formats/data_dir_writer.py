@@ -6,11 +6,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.data_dir import DataDir
+from kaldi_stab.formats.data_dir import SIMULATED, DataDir
 from kaldi_stab.formats.table import write_table
 from kaldi_stab.formats.text import read_text, write_lines
 
-_COPIED = ("frame_shift", "feature_kind")
+_COPIED = ("frame_shift", "feature_kind", SIMULATED)
 
 
 def write_data_dir(folder: Path, tables: Mapping[str, Mapping[str, object]], frame_shift: float | None = None) -> None:

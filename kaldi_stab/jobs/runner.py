@@ -28,9 +28,12 @@ _SECONDS_BEFORE_SAVING = 5.0
 _WORK = ".kaldi_stab.work"
 
 
-def default_jobs() -> int:
+def job_count(nj: int | None = None) -> int:
+    """--nj, checked, or its default."""
+    if nj is not None and not 1 <= nj <= MAX_JOBS:
+        raise InputError(f"--nj is {nj}. Give a number from 1 to {MAX_JOBS}.")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_DEFAULT_JOBS)
+    return nj or min(cores or 1, _MOST_DEFAULT_JOBS)
 
 
 def map_threads(function: Callable[[Task], Result], tasks: Iterable[Task], nj: int) -> Iterator[Result]:
@@ -57,9 +60,7 @@ class Runner:
     def __init__(
         self, out: Path | None = None, *, nj: int | None = None, cmd: str | None = None, cache_dir: Path | None = None
     ) -> None:
-        if nj is not None and not 1 <= nj <= MAX_JOBS:
-            raise InputError(f"--nj is {nj}. Give a number from 1 to {MAX_JOBS}.")
-        self.nj = nj or default_jobs()
+        self.nj = job_count(nj)
         self._command = parse_cmd(cmd) if cmd else None
         self._out = out
         self._store = cache_dir or (out / _WORK if out else None)

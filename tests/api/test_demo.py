@@ -1,0 +1,10 @@
+from small_corpus import contents
+
+
+def test_the_demo_labels_every_report_as_simulated_and_repeats_exactly(cli, tmp_path):
+    ran = cli("demo", tmp_path / "demo")
+    assert ran.code == 0 and "simulated" in ran.out.splitlines()[0]
+    first = contents(tmp_path)
+    reports = [page for name, page in first.items() if name.endswith("report.html")]
+    assert len(reports) == 7 and all(b"simulated corpus" in page for page in reports)
+    assert cli("demo", "--nj=1", tmp_path / "demo").code == 0 and contents(tmp_path) == first
