@@ -93,15 +93,15 @@ def stability(
             for name, part in groups.items()
         }
 
-        whole, chosen = found[_EVERYONE], not (asked.speakers or asked.tokens)
-        cells = [row for name, surfaces in found.items() for row in cell_rows(surfaces, name, not chosen)]
+        whole = found[_EVERYONE]
+        cells = [row for name, surfaces in found.items() for row in cell_rows(surfaces, name)]
         by_group = {name: phone_rows(surfaces.pilot, classes, name) for name, surfaces in found.items()}
         phone_table = [row for rows in by_group.values() for row in rows]
         class_table = [row for name, rows in by_group.items() for row in class_rows(rows, name)]
         answer = [
             *advice.standing(whole.pilot, target_bound),
             *advice.groups({name: surfaces.pilot for name, surfaces in found.items()}),
-            *advice.coverage(whole, chosen),
+            *advice.coverage(whole),
         ]
         sections = stability_sections(found, classes, cells, phone_table, class_table, target_bound)
         summary = session.report("Is there enough data?", answer, sections)

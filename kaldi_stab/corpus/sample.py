@@ -20,6 +20,7 @@ from kaldi_stab.jobs.store import Arrays
 
 TOKEN_LEVELS = (5, 10, 20, 50, 100)
 SPEAKER_POOL = 250
+_SEARCHED_SECONDS = 40 * 3600
 _PASS_BYTES = 500_000_000  # a larger sample is read in several passes, a few units at a time
 _MOST_UNIT_BYTES = 1_500_000_000
 
@@ -37,6 +38,7 @@ class Census:
     speakers: np.ndarray  # (S,) index into the corpus's speakers
     tokens: np.ndarray  # (S, units)
     frames_per_token: np.ndarray  # (units,)
+    searched: int  # the first ranks, which fill TOKEN_LEVELS: a pool of speakers, or more if they have little audio
 
 
 @dataclass(frozen=True)
@@ -53,26 +55,27 @@ class UnitSample:
 
 def take_census(corpus: Corpus, units: Units, seed: int) -> Census:
     rows, count = speaker_rows(corpus), len(units.names)
-    present = np.flatnonzero(np.diff(rows))
-    speakers = present[np.argsort([named_rng(seed, "rank", corpus.speakers[s]).random() for s in present])]
+    speakers = np.argsort([named_rng(seed, "rank", name).random() for name in corpus.speakers])
     tokens, frames = np.zeros((len(speakers), count), np.int64), np.zeros(count)
     for rank, speaker in enumerate(speakers):
         spans = units.spans(corpus, rows[speaker], rows[speaker + 1])
         tokens[rank] = np.bincount(spans.unit, minlength=count)
         frames += np.bincount(spans.unit, spans.length, count)
-    return Census(units, speakers, tokens, frames / np.maximum(tokens.sum(0), 1))
+    seconds = np.bincount(corpus.speaker_of, corpus.seconds)[speakers].cumsum()
+    searched = max(SPEAKER_POOL, int(np.searchsorted(seconds, _SEARCHED_SECONDS)))
+    return Census(units, speakers, tokens, frames / np.maximum(tokens.sum(0), 1), searched)
 
 
 def token_quota(census: Census, levels: Iterable[int] = (), pool: int = SPEAKER_POOL) -> np.ndarray:
     """(S, units) tokens to keep: for each number of tokens, enough from the first `pool` speakers who have that many.
 
-    So whatever cell the corpus can fill with `pool` speakers, the sample can.
+    The whole corpus is searched for one token and for `levels`, so the sample fills any such cell that the corpus can.
     """
-    wanted = {1, *TOKEN_LEVELS, *levels}
+    wanted = dict.fromkeys(TOKEN_LEVELS, census.searched) | dict.fromkeys([1, *levels], len(census.speakers))
     keep = np.zeros(census.tokens.shape, bool)
-    for level in wanted:
-        enough = census.tokens >= level
-        keep |= enough & (enough.cumsum(0) <= pool)
+    for level, ranks in wanted.items():
+        enough = census.tokens[:ranks] >= level
+        keep[:ranks] |= enough & (enough.cumsum(0) <= pool)
     return np.minimum(census.tokens, max(wanted)) * keep
 
 

@@ -98,7 +98,7 @@ def _cross_section(
             size = (grid.speakers[cut[0]], x) if along_tokens else (x, grid.tokens[cut[1]])
             band = forecast.at_tokens(*size)
             axes.plot(np.log(x), band.bound, color=colour, linewidth=1)
-            axes.fill_between(np.log(x), band.low, band.high, color=colour, alpha=0.12, linewidth=0)
+            axes.fill_between(np.log(x), band.low, band.high, color=colour, alpha=0.08, linewidth=0)
     marks.append(axes.axhline(target, color="grey", linestyle=":"))
     axes.set_ylim(top=0.5)
     canvas.legend(marks, [*shown.values(), "target"], loc="center right")

@@ -17,7 +17,7 @@ def some(names: Sequence[str], most: int = 8) -> str:
 
 
 def with_interval(band: Band | Design) -> str:
-    return f"{band.bound:.3f} (90% interval {band.low:.3f} to {band.high:.3f})"
+    return f"{band.bound:.4f} (90% interval {band.low:.4f} to {band.high:.4f})"
 
 
 def standing(pilot: Pilot, target: float) -> list[str]:
@@ -36,11 +36,11 @@ def standing(pilot: Pilot, target: float) -> list[str]:
     if now.bound < target:
         more = speakers_needed(forecast, minutes, target) * pilot.speakers / speakers - pilot.speakers
         longer = minutes_needed(forecast, np.array(speakers), target) / minutes
-        instead = f"{longer:.1f} times as much speech" if np.isfinite(longer) else "no amount of speech"
+        instead = f"So would {longer:.1f} times as much" if np.isfinite(longer) else "No amount of"
         lines.append(
             f"Add {'speakers' if from_speakers > 0.5 else 'minutes or speakers'}: about {max(more, 1):,.0f} more "
-            f"speakers of {pilot.minutes / pilot.speakers:.1f} minutes each would reach the target, "
-            f"and {instead} from the present speakers would."
+            f"speakers of {pilot.minutes / pilot.speakers:.1f} minutes each would reach the target. "
+            f"{instead} speech from the present speakers{'' if np.isfinite(longer) else ' would'}."
         )
     lines.append(f"Too few speakers cause {from_speakers:.0%} of the instability left, and too few tokens the rest.")
     bounds = {unit.name: float(unit.at_minutes(*pilot.size(unit.name)).bound) for unit in pilot.units}
@@ -56,12 +56,12 @@ def _short_units(bounds: dict[str, float], target: float, kind: str, heading: st
     return f"{heading}: {len(short)} of {len(bounds)} {kind}s are below {target:g}. Worst first: {listed}."
 
 
-def coverage(surfaces: Surfaces, chosen: bool) -> list[str]:
-    """What was measured and what could not be. A `chosen` grid lists only the cells that were filled."""
+def coverage(surfaces: Surfaces) -> list[str]:
+    """What was measured and what could not be."""
     grid, census, filled = surfaces.grid, surfaces.pilot.census, ~np.isnan(surfaces.bound)
     kind, measured = census.units.kind, filled.any((1, 2, 3))
     lines = [f"Measured {filled.sum():,} cells for {measured.sum()} {kind}s, with {grid.subsets} subsets of speakers."]
-    if not chosen and not filled.all():
+    if not grid.chosen and not filled.all():
         lines.append(
             f"{filled.size - filled.sum():,} cells could not be filled and are marked so. A cell needs subsets × "
             "speakers people who each have that many tokens: lower --speakers, --tokens or --subsets."

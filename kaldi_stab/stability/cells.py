@@ -19,7 +19,7 @@ _PAIRS_AT_ONCE = 4000
 
 
 class Cells:
-    """One unit's cells. A cell's draws depend on the seed and on the cell, and are the same for every kind of model."""
+    """One unit's cells. A cell's draws are the same for every kind of model, however the work is split."""
 
     def __init__(self, sample: UnitSample, grid: Grid, seed: int) -> None:
         self.sample, self.grid, self.seed = sample, grid, seed
@@ -74,9 +74,9 @@ class Cells:
         """
         have = np.diff(self.sample.offsets)
         eligible = np.flatnonzero(have >= tokens)[: self.grid.pool]
-        rng = named_rng(self.seed, "draw", self.sample.name, tokens)
-        rng.bit_generator.advance(2 * len(eligible) * first_draw)  # type: ignore[attr-defined]
-        order, place = rng.random((draws, 2, len(eligible))).transpose(1, 0, 2)
+        rng = named_rng(self.seed, "draw", self.sample.name)  # shared by all cells, which keeps a surface smooth
+        rng.bit_generator.advance(2 * len(have) * first_draw)  # type: ignore[attr-defined]
+        order, place = rng.random((draws, 2, len(have)))[..., eligible].transpose(1, 0, 2)
         starts = self.sample.offsets[eligible] + (place * (have[eligible] - tokens + 1)).astype(np.int64)
         chosen = np.take_along_axis(starts, order.argsort(1)[:, : speakers * self.grid.subsets], 1)
         return chosen.reshape(draws, speakers, self.grid.subsets)

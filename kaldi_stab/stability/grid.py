@@ -24,6 +24,7 @@ class Grid:
     repeats: int = 0  # 0 leaves it to the model: see draws
     full: bool = False
     precision: float = 0.002
+    chosen: bool = False  # neither axis was asked for, so a large corpus need not be searched for every cell
 
     @property
     def pool(self) -> int:
@@ -38,7 +39,8 @@ class Grid:
 
     def available(self, census: Census) -> np.ndarray:
         """(units, tokens): the speakers who have that many tokens."""
-        return np.stack([(census.tokens >= n).sum(0) for n in self.tokens], 1)
+        tokens = census.tokens[: census.searched if self.chosen else None]
+        return np.stack([(tokens >= n).sum(0) for n in self.tokens], 1)
 
     def fillable(self, census: Census) -> np.ndarray:
         """(units, speakers, tokens)."""
@@ -46,7 +48,8 @@ class Grid:
 
     def fit_to(self, census: Census) -> "Grid":
         subsets = self.subsets or (2 if not self.speakers and len(census.speakers) < 10 else 5)
-        grid = replace(self, subsets=subsets, tokens=self.tokens or TOKEN_LEVELS)
+        chosen = not (self.speakers or self.tokens)
+        grid = replace(self, subsets=subsets, tokens=self.tokens or TOKEN_LEVELS, chosen=chosen)
         most = grid.available(census).max(0) // subsets  # (tokens,) the largest subset that any unit fills
         if not self.speakers:
             largest = int(np.clip(most[0], 1, _SPEAKER_LEVELS[-1]))

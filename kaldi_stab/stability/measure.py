@@ -66,7 +66,7 @@ def measure_grid(corpus: Corpus, census: Census, grid: Grid, runner: Runner, see
     parts = -(-_LEAST_TASKS // len(index)) if with_frames else 1
     commonest, groups = census.tokens.sum(0).argmax(), jackknife_groups(census)
     estimates, estimators = {}, []
-    quota = token_quota(census, grid.tokens, grid.pool)
+    quota = token_quota(census, () if grid.chosen else grid.tokens, grid.pool)
     for samples in sample_tokens(corpus, census, quota, runner, seed, with_frames):
         samples.sort(key=lambda sample: -len(sample.sums))  # the longest tasks first, so that the cores end together
         tasks = [

@@ -114,10 +114,11 @@ def planned_rows(units: Sequence[Variability], design: Design) -> list[PlannedPh
     return sorted(rows, key=lambda row: row.bound)
 
 
-def cell_rows(surfaces: Surfaces, group: str, keep_unfilled: bool) -> list[Cell]:
+def cell_rows(surfaces: Surfaces, group: str) -> list[Cell]:
+    """A chosen grid lists only the cells that were filled."""
     grid, census = surfaces.grid, surfaces.pilot.census
     available, fillable, rows = grid.available(census), grid.fillable(census), []
-    for u, m, s, n in np.argwhere(keep_unfilled | ~np.isnan(surfaces.bound)).tolist():
+    for u, m, s, n in np.argwhere(~(np.isnan(surfaces.bound) & grid.chosen)).tolist():
         bound, sd = float(surfaces.bound[u, m, s, n]), float(surfaces.sd[u, m, s, n])
         lack = "unfilled: too few frames" if fillable[u, s, n] else "unfilled: too few speakers"
         cell = census.units.names[u], grid.mixtures[m], grid.speakers[s], grid.tokens[n], grid.subsets

@@ -38,7 +38,7 @@ function calculatePlan({ model, mostSpeakers, minuteStep }) {
     }
     field("answer").textContent =
       `Record ${design.speakers} speakers for ${design.minutes.toFixed(1)} minutes each: cost ${design.cost.toLocaleString("en")}, ` +
-      `bound ${design.bound.toFixed(3)} (90% interval ${design.low.toFixed(3)} to ${design.high.toFixed(3)}).`;
+      `bound ${design.bound.toFixed(4)} (90% interval ${design.low.toFixed(4)} to ${design.high.toFixed(4)}).`;
     const [from, to] = [design.cost / 5, design.cost * 10];
     const curve = logSteps(from, to).map((x) => ({ ...bestFor(costs, x), x })).filter((point) => point.bound);
     drawBoundChart(field("chart"), { from, to, curve, points: [design], target, label: "cost" });
