@@ -1,7 +1,7 @@
 """NIST's and Kaldi's CTM: an id, a channel, a start, a duration, a label and perhaps a score on each line.
 
 A key's lines may be anywhere in the file, so no key is complete until the last line is read. The file is therefore
-parsed once into packed columns, about 7 bytes a line, and handed out from those in batches.
+parsed once into packed columns, about 8 bytes a line, and handed out from those in batches.
 """
 
 from collections.abc import Iterator
