@@ -17,7 +17,7 @@ from kaldi_stab.formats.table import read_ids
 from kaldi_stab.report.select import describe_selection
 from kaldi_stab.selection.budget import Budget, parse_budget
 from kaldi_stab.selection.candidates import Rules
-from kaldi_stab.selection.choose import at_random, by_matching, choose, rows_of
+from kaldi_stab.selection.choose import at_random, by_matching, choose, in_order, rows_of
 from kaldi_stab.selection.closeness import compare
 from kaldi_stab.selection.pca import rank_by_pca
 from kaldi_stab.selection.traits import Trait, cross_traits, speaker_traits
@@ -84,11 +84,10 @@ def select(
         ranking = None
         if method == "match":
             sample = None if target is None else _load_target(session, corpus, ali, target, target_ali)
-            rank = by_matching(corpus, sample, budgets[-1], 3600 * shard_hours, runner, seed)
+            rank = by_matching(corpus, sample, 3600 * shard_hours, runner, seed)
         elif method == "pca":
             ranking = rank_by_pca(corpus.originals(), runner, seed, group_by)
-            order = np.unique(corpus.source_of)[ranking.order]
-            rank = lambda candidates, _: candidates.in_order_of(order)  # noqa: E731
+            rank = in_order(np.unique(corpus.source_of)[ranking.order])
         else:
             rank = at_random(seed)
         subsets = choose(corpus, budgets, Rules(whole_speakers, cap, groups.codes), kept, rank, seed)

@@ -15,8 +15,6 @@ from kaldi_stab.gaussians.mixture import Mixture
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 
-UNITS = 700
-UNALIGNED_UNITS = 128
 _FITTED_FRAMES = 300_000
 _FRAMES_PER_UNIT = 40
 _VARIANCE_FLOOR = 0.01
@@ -114,8 +112,8 @@ def frame_states(batch: Batch, model_phone: np.ndarray) -> np.ndarray:
     return states
 
 
-def fit_units(corpus: Corpus, rows: np.ndarray, runner: Runner, seed: int) -> AcousticUnits:
-    """Like Kaldi, gives each state Gaussians in proportion to the fourth root of its frames."""
+def fit_units(corpus: Corpus, rows: np.ndarray, count: int, runner: Runner, seed: int) -> AcousticUnits:
+    """About `count` units. Like Kaldi, gives each state a number in proportion to the fourth root of its frames."""
     model_phone = np.cumsum(corpus.is_speech) * corpus.is_speech
     step = -(-int(corpus.num_frames[rows].sum()) // _FITTED_FRAMES)
     parts = list(runner.map("Sampling frames", _sample, [(shard, model_phone, step) for shard in corpus.shards(rows)]))
@@ -126,7 +124,7 @@ def fit_units(corpus: Corpus, rows: np.ndarray, runner: Runner, seed: int) -> Ac
     frames = (frames - centre) / scale
 
     counts = np.bincount(states, minlength=STATES * (model_phone.max() + 1) if corpus.aligned else 1)
-    shares = (UNITS if corpus.aligned else UNALIGNED_UNITS) * counts**0.25 / (counts**0.25).sum()
+    shares = count * counts**0.25 / (counts**0.25).sum()
     sizes = np.minimum(shares.round(), counts // _FRAMES_PER_UNIT).astype(int)
     rng, dim = np.random.default_rng(seed), corpus.dim
     mixtures = [

@@ -1,6 +1,7 @@
 """Nested subsets, by any method."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from kaldi_stab.errors import InputError
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.selection.budget import Budget
 from kaldi_stab.selection.candidates import BUDGET, ROUNDING, SPEAKER, Candidates, Rules, find_candidates
+from kaldi_stab.selection.match import Matcher
+from kaldi_stab.selection.survey import Scope, Survey, survey_corpus
+from kaldi_stab.selection.target import survey_for_target
 
 # A method ranks the candidates, given the rows that the subset holds already.
-Method = Callable[[Candidates, np.ndarray], np.ndarray]
-_SURVEYED_SECONDS = 6 * 3600, 30 * 3600  # the survey is as long as the budget, within these bounds
+Method = Callable[[Candidates, np.ndarray, Budget], np.ndarray]
 
 
 def choose(
@@ -31,7 +34,7 @@ def choose(
         limits, order = candidates.limits.only(BUDGET, SPEAKER), np.arange(len(candidates.speaker))
         anything_fits = (limits.cost <= limits.room[limits.account] + ROUNDING).all(axis=1).any()
         if anything_fits and (limits.demand() > limits.room + ROUNDING).any():
-            order = method(candidates, rows_of(corpus, kept))
+            order = method(candidates, rows_of(corpus, kept), budget)
         kept = kept | {corpus.utts[row] for row in candidates.rows(candidates.fill(order)).tolist()}
         if not kept:
             what = "speaker" if rules.whole_speakers else "utterance"
@@ -47,18 +50,23 @@ def rows_of(corpus: Corpus, utts: set[str]) -> np.ndarray:
 
 def at_random(seed: int) -> Method:
     rng = np.random.default_rng([seed, 5])
-    return lambda candidates, _: rng.permutation(len(candidates.speaker))
+    return lambda candidates, *_: rng.permutation(len(candidates.speaker))
 
 
-def by_matching(
-    corpus: Corpus, target: Corpus | None, largest: Budget, part_seconds: float, runner: Runner, seed: int
-) -> Method:
-    from kaldi_stab.selection.match import Matcher
-    from kaldi_stab.selection.survey import survey_corpus
-    from kaldi_stab.selection.target import survey_for_target
+def in_order(rows: np.ndarray) -> Method:
+    return lambda candidates, *_: candidates.in_order_of(rows)
 
-    seconds = np.clip(largest.amount * (corpus.seconds.mean() if largest.counts_utterances else 1), *_SURVEYED_SECONDS)
-    survey = survey_corpus(corpus, np.unique(corpus.source_of), seconds, runner, seed)
-    if target:
-        survey = survey_for_target(corpus, survey, target, seconds, runner, seed)
-    return lambda candidates, kept: Matcher(corpus, survey, candidates, kept, runner, seed).rank(part_seconds)
+
+def by_matching(corpus: Corpus, target: Corpus | None, part_seconds: float, runner: Runner, seed: int) -> Method:
+    @cache
+    def survey(scope: Scope) -> Survey:
+        whole = survey_corpus(corpus, np.unique(corpus.source_of), scope, runner, seed)
+        return survey_for_target(corpus, whole, target, scope, runner, seed) if target else whole
+
+    def rank(candidates: Candidates, kept: np.ndarray, budget: Budget) -> np.ndarray:
+        seconds = budget.amount * (corpus.seconds.mean() if budget.counts_utterances else 1)
+        originals = corpus.seconds[np.unique(corpus.source_of)].sum() / corpus.seconds.sum()
+        scope = Scope.for_subset(seconds * originals, corpus.aligned)
+        return Matcher(corpus, survey(scope), candidates, kept, runner, seed).rank(part_seconds)
+
+    return rank

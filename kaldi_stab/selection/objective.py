@@ -14,11 +14,12 @@ from kaldi_stab.selection.survey import Survey
 
 PRIOR_FRAMES = 15.0
 _CONFUSION_SHARE = 0.7  # of the weights; the rest follows the frames of speech
-_LEAST_WEIGHT = 0.1  # of the mean, so that a rare phone is still sought
+_LEAST_CONFUSION = 0.5  # a frame: a recogniser that hardly errs has a gradient of noise, which should count for little
+_LEAST_WEIGHT = 0.25  # of the mean, so that a rare phone is still sought
 # The first term is about units / frames in size, so these are in multiples of 100 × that.
-_LEAN = 3.0
-_WEIGHT_REWARD = 9.0
-_TOKEN_REWARD = 1.0
+_LEAN = 4.5
+_WEIGHT_REWARD = 14.0
+_TOKEN_REWARD = 0.8
 _CROWDING = 15.0
 
 
@@ -36,11 +37,12 @@ class Objective:
 def make_objective(survey: Survey, frames: float) -> Objective:
     """For a subset of about this many frames."""
     speech, state = survey.counts * survey.is_speech, survey.units.state
-    confusion = max(survey.confusion.sum(), 1e-3 * survey.counts.sum())  # a flawless recogniser has none
+    confusion = max(survey.confusion.sum(), _LEAST_CONFUSION * survey.counts.sum())
     weight = (1 - _CONFUSION_SHARE) * speech / max(speech.sum(), 1) + _CONFUSION_SHARE * survey.confusion / confusion
     weight = weight.clip(_LEAST_WEIGHT * weight.mean() + 1e-9)
     size, share = 100 * len(weight) * weight.sum() / frames, frames / survey.counts.sum()
-    lean = _LEAN * size * survey.slope / confusion / weight[:, None]
+    step = min(size, 1)  # a tiny subset has enough to do in covering the units
+    lean = _LEAN * step * survey.slope / confusion / weight[:, None]
     # A frame raises its unit's mixture weight, at the expense of the state's other units.
     gain = survey.weight_slope / confusion / (share * survey.counts + PRIOR_FRAMES)
     gain -= (np.bincount(state, gain * survey.counts) / np.bincount(state, survey.counts).clip(1))[state]
@@ -48,8 +50,8 @@ def make_objective(survey: Survey, frames: float) -> Objective:
         weight,
         (survey.centre + lean).astype(np.float32),
         lean,
-        _WEIGHT_REWARD * size * gain,
-        _TOKEN_REWARD * size / max(share * survey.tokens, 1),
+        _WEIGHT_REWARD * step * gain,
+        _TOKEN_REWARD * step / max(share * survey.tokens, 1),
         _CROWDING * size / frames**2,
         PRIOR_FRAMES**2 * len(survey.units.centre) / 2,
     )

@@ -28,8 +28,8 @@ def recognise(scores: np.ndarray, follows: np.ndarray, reference: np.ndarray) ->
     phone = reference // STATES
     reached, gained = _sweep(likelihood, follows, phone)
     # Backward is forward with time, the bigram and the order of the states reversed.
-    reverse = [np.ascontiguousarray(array[::-1, ::-1]) for array in (likelihood, follows.T)]
-    remaining, to_gain = (array[::-1, ::-1] for array in _sweep(*reverse, len(follows) - 1 - phone[::-1]))
+    backward = _sweep(np.flip(likelihood).copy(), np.flip(follows.T).copy(), len(follows) - 1 - phone[::-1])
+    remaining, to_gain = map(np.flip, backward)
     posterior = reached * likelihood
     posterior *= remaining
     posterior /= posterior.sum(axis=1, keepdims=True)

@@ -5,7 +5,7 @@ import numpy as np
 from kaldi_stab.selection.candidates import BUDGET, ROUNDING, Limits
 from kaldi_stab.selection.objective import Subset
 
-REFILLS = 5
+REFILLS = 4
 _DROPPED = 0.25  # of the budget, before each refill
 _SHORTLISTS = 8  # all items are scored this many times while the budget fills; in between, only the best of them
 _STEPS = 100  # a larger subset grows by several items at a time

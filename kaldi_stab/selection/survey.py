@@ -1,5 +1,6 @@
 """What a sample of the corpus says that a subset should be like."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,9 +15,26 @@ from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.selection.acoustic_units import AcousticUnits, UnitSums, add_frame, fit_units, frame_states, kernel
 from kaldi_stab.selection.phone_loop import bigram, recognise
 
+_MOST_UNITS, _MOST_UNALIGNED_UNITS = 700, 128
+_UNITS_PER_SECOND = 1.2
+_SURVEYED_SECONDS = 6 * 3600, 24 * 3600
 _FITTED_SECONDS = 2 * 3600
 _LONGEST_STRETCH = 4000  # frames recognised at once, so that an unsegmented recording fits in memory
 _LEAST_GRADIENT = 0.01  # most states have less at a frame, and skipping them saves most of the work
+
+
+@dataclass(frozen=True)
+class Scope:
+    """How fine and how long a survey is."""
+
+    units: int
+    seconds: float
+
+    @classmethod
+    def for_subset(cls, seconds: float, aligned: bool) -> "Scope":
+        """A subset of this duration must be able to fill the units, and be no longer than what it is matched to."""
+        units = min(_MOST_UNITS if aligned else _MOST_UNALIGNED_UNITS, math.ceil(_UNITS_PER_SECOND * seconds))
+        return cls(units, float(np.clip(seconds, *_SURVEYED_SECONDS)))
 
 
 @dataclass(frozen=True)
@@ -37,12 +55,12 @@ class Survey:
         return (self.units.state >= STATES) | (not len(self.follows))
 
 
-def survey_corpus(corpus: Corpus, rows: np.ndarray, seconds: float, runner: Runner, seed: int) -> Survey:
-    """From a random `seconds` of these rows."""
+def survey_corpus(corpus: Corpus, rows: np.ndarray, scope: Scope, runner: Runner, seed: int) -> Survey:
+    """From a random sample of these rows."""
     order = np.random.default_rng([seed, 1]).permutation(rows)
     ends = corpus.seconds[order].cumsum()
-    fitted, surveyed = (np.sort(order[: ends.searchsorted(limit) + 1]) for limit in (_FITTED_SECONDS, seconds))
-    units, tokens = fit_units(corpus, fitted, runner, seed), corpus.tokens.take(surveyed)
+    fitted, surveyed = (np.sort(order[: ends.searchsorted(limit) + 1]) for limit in (_FITTED_SECONDS, scope.seconds))
+    units, tokens = fit_units(corpus, fitted, scope.units, runner, seed), corpus.tokens.take(surveyed)
     follows = bigram(tokens, units.model_phone) if corpus.aligned else np.zeros((0, 0), np.float32)
     tasks = [(shard, units, follows) for shard in corpus.shards(surveyed)]
     total = add_up(runner.map("Surveying the corpus", _survey_shard, tasks))

@@ -14,7 +14,7 @@ from kaldi_stab.errors import InputError
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.selection.acoustic_units import AcousticUnits, UnitSums, sum_owners
-from kaldi_stab.selection.survey import Survey, add_up, recognise_batch, survey_corpus
+from kaldi_stab.selection.survey import Scope, Survey, add_up, recognise_batch, survey_corpus
 
 NEAREST_SHARE = 0.4  # of the corpus's duration
 _EMPHASIS = 0.7  # how far the phones' weights move from the corpus's toward the target's
@@ -25,7 +25,7 @@ _TARGET_SECONDS = 2 * 3600
 
 
 def survey_for_target(
-    corpus: Corpus, survey: Survey, target: Corpus, seconds: float, runner: Runner, seed: int
+    corpus: Corpus, survey: Survey, target: Corpus, scope: Scope, runner: Runner, seed: int
 ) -> Survey:
     """A survey of the speakers who differ from the corpus in the way that the target does, and of its phones."""
     counts, offset = _measure(target, corpus, survey, runner, seed)
@@ -33,7 +33,7 @@ def survey_for_target(
     rows = np.unique(corpus.source_of)
     rows = rows[np.argsort(-likeness[corpus.speaker_of[rows]], kind="stable")]
     ends = corpus.seconds[rows].cumsum()
-    nearest = survey_corpus(corpus, rows[: ends.searchsorted(NEAREST_SHARE * ends[-1]) + 1], seconds, runner, seed)
+    nearest = survey_corpus(corpus, rows[: ends.searchsorted(NEAREST_SHARE * ends[-1]) + 1], scope, runner, seed)
     return _emphasise(nearest, np.bincount(survey.units.state // STATES, counts))
 
 
