@@ -13,7 +13,15 @@ from kaldi_stab.errors import InputError
 from kaldi_stab.formats.table import write_table
 from kaldi_stab.report.similarity import similarity_answer, similarity_sections
 from kaldi_stab.stability.grid import check_between, check_rows
-from kaldi_stab.stability.similarity import check_same_features, compare, phone_map, speaker_groups, take_inventory
+from kaldi_stab.stability.similarity import (
+    MARGIN,
+    PARTNER_MARGIN,
+    check_same_features,
+    compare,
+    phone_map,
+    speaker_groups,
+    take_inventory,
+)
 from kaldi_stab.stability.tables import Pair, pair_rows
 
 
@@ -33,8 +41,8 @@ def similarity(
     ali2: StrPath | None = None,
     lang2: StrPath | None = None,
     phone_table2: StrPath | None = None,
-    margin: float = 0.45,
-    partner_margin: float = 0.37,
+    margin: float = MARGIN,
+    partner_margin: float = PARTNER_MARGIN,
     **options: Unpack[CorpusOptions],
 ) -> Similarity:
     """Compare the phones of `data` with one another, or with those of `data2`."""

@@ -14,6 +14,7 @@ from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.stability.variability import JACKKNIFE_GROUPS, student_95
 
 SHAREABLE, DISTINCT, UNDECIDED = "shareable", "distinct", "too little data"
+MARGIN, PARTNER_MARGIN = 0.45, 0.37
 LEAST_TOKENS, LEAST_SPEAKERS = 30, 4
 _MOST_CORPUS_DISTANCE = 1.5  # between all the speech of two corpora; unrelated English corpora are 0.2 to 0.6 apart
 
