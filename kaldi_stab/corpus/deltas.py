@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 from numba import njit
 
+_BLOCK = 128  # frames filtered at a time, which stay in the fastest cache
+
 
 @cache
 def delta_filters(order: int, window: int) -> np.ndarray:
@@ -18,33 +20,41 @@ def delta_filters(order: int, window: int) -> np.ndarray:
 
 @njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
 def normalise_and_filter(
-    static: np.ndarray, mean: np.ndarray, scale: np.ndarray, filters: np.ndarray, out: np.ndarray
-) -> bool:
-    """Fills `out` (T, filters * D) from `static` (T, D), repeating the edge frames. False if a value is not finite."""
-    frames, dim = static.shape
-    reach = filters.shape[1] // 2
-    padded = np.empty((frames + 2 * reach, dim), np.float32)
-    for row in range(len(padded)):
-        frame = static[min(max(row - reach, 0), frames - 1)]
-        for column in range(dim):
-            padded[row, column] = (frame[column] - mean[column]) * scale[column]
+    static: np.ndarray, offsets: np.ndarray, means: np.ndarray, scales: np.ndarray, filters: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """Utterances end to end (T, D), with a mean and scale each (n, D), to (T, filters * D). Edge frames are repeated.
+
+    Also gives the first utterance that holds a value that is not finite, or -1.
+    """
+    dim, reach = static.shape[1], filters.shape[1] // 2
+    out = np.empty((len(static), len(filters) * dim), np.float32)
+    padded, filtered = np.empty((_BLOCK + 2 * reach, dim), np.float32), np.empty((_BLOCK, dim), np.float32)
     # Flat, a filter is a few long loops that vectorise whatever the dimension.
-    flat, filtered = padded.ravel(), np.empty(frames * dim, np.float32)
-    for order in range(len(filters)):
-        filtered[:] = 0
-        for tap in range(filters.shape[1]):
-            weight, shifted = filters[order, tap], flat[tap * dim :]
-            if weight != 0:
-                for i in range(len(filtered)):
-                    filtered[i] += weight * shifted[i]
-        for row in range(frames):
-            source, target = filtered[row * dim :], out[row, order * dim :]
-            for column in range(dim):
-                target[column] = source[column]
-    energy = np.float32(0)
-    for i in range(len(flat)):
-        energy += flat[i] * flat[i]
-    return np.isfinite(energy)
+    flat, sums = padded.reshape(-1), filtered.reshape(-1)
+    for utt in range(len(means)):
+        first, last, energy = offsets[utt], offsets[utt + 1], np.float32(0)
+        for start in range(first, last, _BLOCK):
+            frames = min(_BLOCK, last - start)
+            for row in range(frames + 2 * reach):
+                source = min(max(start + row - reach, first), last - 1)
+                for column in range(dim):
+                    padded[row, column] = (static[source, column] - means[utt, column]) * scales[utt, column]
+            for i in range((frames + 2 * reach) * dim):
+                energy += flat[i] * flat[i]
+            for order in range(len(filters)):
+                sums[:] = 0
+                for tap in range(filters.shape[1]):
+                    weight, shifted = filters[order, tap], flat[tap * dim :]
+                    if weight != 0:
+                        for i in range(frames * dim):
+                            sums[i] += weight * shifted[i]
+                target = out[start : start + frames, order * dim :]
+                for row in range(frames):
+                    for column in range(dim):
+                        target[row, column] = filtered[row, column]
+        if not np.isfinite(energy):
+            return out, utt
+    return out, -1
 
 
 def count_static(frames: np.ndarray) -> int:

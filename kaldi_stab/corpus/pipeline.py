@@ -1,6 +1,7 @@
 """What is done to stored features before they are analysed."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
@@ -54,19 +55,20 @@ class Pipeline:
         }
         return f"{', '.join(step for step, applies in steps.items() if applies)}: {self.dim} dimensions"
 
-    def apply(self, stored: np.ndarray, speaker: Adaptation, out: np.ndarray) -> bool:
-        """Fills `out` (T, dim) from one utterance (T, stored_dim). False if a stored value is not finite."""
-        stored = np.require(stored, np.float32, ["C", "W"])
-        filtered = out if self.lda is None else np.empty_like(stored)
+    def apply(self, stored: np.ndarray, offsets: np.ndarray, speakers: Sequence[Adaptation]) -> tuple[np.ndarray, int]:
+        """Utterances end to end (T, stored_dim) to (T, dim), and the first whose values are not finite, or -1."""
+        means, scales = np.array([s.mean for s in speakers]), np.array([s.scale for s in speakers])
         filters = delta_filters(self.delta_order, self.delta_window)
-        if not normalise_and_filter(stored, speaker.mean, speaker.scale, filters, filtered):
-            return False
+        frames, bad = normalise_and_filter(stored, offsets, means, scales, filters)
+        if bad >= 0 or (self.lda is None and not self.fmllr):
+            return frames, bad
+        return np.concatenate(list(map(self._transform, np.split(frames, offsets[1:-1]), speakers))), bad
+
+    def _transform(self, frames: np.ndarray, speaker: Adaptation) -> np.ndarray:
         if self.lda is not None:
-            neighbours = np.arange(len(stored))[:, None] + np.arange(-self.splice[0], self.splice[1] + 1)
-            out[:] = _affine(self.lda, filtered.take(neighbours, axis=0, mode="clip").reshape(len(stored), -1))
-        if speaker.fmllr is not None:
-            out[:] = _affine(speaker.fmllr, out)
-        return True
+            neighbours = np.arange(len(frames))[:, None] + np.arange(-self.splice[0], self.splice[1] + 1)
+            frames = _affine(self.lda, frames.take(neighbours, axis=0, mode="clip").reshape(len(frames), -1))
+        return frames if speaker.fmllr is None else _affine(speaker.fmllr, frames)
 
 
 def _affine(matrix: np.ndarray, frames: np.ndarray) -> np.ndarray:

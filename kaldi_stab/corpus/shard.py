@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -82,10 +82,12 @@ class Shard:
         matrices = self.stored.matrices()
         for first, last in cut(self.stored.num_frames, _BATCH_FRAMES):
             offsets = offsets_of(self.stored.num_frames[first:last])
-            frames = np.empty((offsets[-1], self.pipeline.dim), np.float32)
-            for index, (start, end) in enumerate(pairwise(offsets.tolist()), first):
-                if not self.pipeline.apply(next(matrices), self.adaptations[index], frames[start:end]):
-                    raise not_finite(self.stored.scp, self.stored.utts[index])
+            # One copy that keeps the interpreter: numpy would hand it to another thread for every utterance.
+            joined = bytearray().join(np.ascontiguousarray(m, np.float32).data for m in islice(matrices, last - first))
+            stored = np.frombuffer(joined, np.float32).reshape(-1, self.stored.dim)
+            frames, bad = self.pipeline.apply(stored, offsets, self.adaptations[first:last])
+            if bad >= 0:
+                raise not_finite(self.stored.scp, self.stored.utts[first + bad])
             tokens = self.tokens.take(np.arange(first, last))
             tokens = replace(tokens, start=tokens.start + np.repeat(offsets[:-1].astype(np.int32), tokens.counts))
             yield Batch(self.rows[first:last], frames, offsets, tokens, int(self.tokens.offsets[first]))

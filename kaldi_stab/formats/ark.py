@@ -9,20 +9,29 @@ import os
 import re
 import struct
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
 import numpy as np
 from kaldiio import matio
-from kaldiio.compression_header import GlobalHeader, PerColHeader
 
 from kaldi_stab.errors import InputError
 
 _RANGE = re.compile(r"(?:(\d+):(\d+)|:)(?:,(?:(\d+):(\d+)|:))?")
-_VALUE_BYTES = {b"FM": 4, b"DM": 8, b"CM": 1, b"CM2": 2, b"CM3": 1}
+_PLAIN, _COMPRESSED = struct.Struct("<xixi"), struct.Struct("<ffii")
+_USUAL = b"\0BCM"
+# Each kind's header fields, its bytes for a value, and its further bytes for a column.
+_BINARY = {
+    b"\0BFM": (_PLAIN, 4, 0),
+    b"\0BDM": (_PLAIN, 8, 0),
+    _USUAL: (_COMPRESSED, 1, 8),
+    b"\0BCM2": (_COMPRESSED, 2, 0),
+    b"\0BCM3": (_COMPRESSED, 1, 0),
+}
 _LONGEST_HEADER = 22
+_BUFFER_BYTES = 1 << 17  # several utterances, as each system call hands the interpreter to another thread
 # Kaldi forgives this overshoot, which comes from rounding segment times.
 _ROW_OVERSHOOT = 3
 
@@ -51,6 +60,7 @@ class _Header(NamedTuple):
     kind: bytes
     rows: int
     columns: int
+    length: int  # of the whole record, in bytes
 
 
 class _BadRecord(InputError):
@@ -59,24 +69,23 @@ class _BadRecord(InputError):
 
 def _read_header(stream: BinaryIO, size: int) -> _Header | None:
     """The checked header of a binary matrix, or None for a text one. The stream is left where it was."""
-    offset = stream.tell()
     head = stream.read(_LONGEST_HEADER)
-    stream.seek(offset)
-    if not head:
-        raise _BadRecord("the data ends before this record: it is truncated or the offset is stale")
-    if head.lstrip().startswith(b"["):
-        return None
-    if head.startswith(b"PKL"):
-        raise _BadRecord("this is a pickled record, which could run code and is never loaded")
-    kind, _, fields = head[2:].partition(b" ")
-    if not head.startswith(b"\0B") or kind not in _VALUE_BYTES:
+    offset = stream.seek(-len(head), os.SEEK_CUR)
+    kind, _, fields = head.partition(b" ")
+    if kind not in _BINARY:
+        if head.lstrip().startswith(b"["):
+            return None
+        if head.startswith(b"PKL"):
+            raise _BadRecord("this is a pickled record, which could run code and is never loaded")
+        if not head:
+            raise _BadRecord("the data ends before this record: it is truncated or the offset is stale")
         raise _BadRecord("no Kaldi matrix starts here: the offset is stale, or the record is of another type")
-    layout = "<8xii" if kind.startswith(b"C") else "<xixi"
-    if len(fields) >= struct.calcsize(layout):
-        rows, columns = struct.unpack_from(layout, fields)
-        body = rows * columns * _VALUE_BYTES[kind] + (8 * columns if kind == b"CM" else 0)
-        if min(rows, columns) >= 0 and offset + 3 + len(kind) + struct.calcsize(layout) + body <= size:
-            return _Header(kind, rows, columns)
+    layout, value_bytes, column_bytes = _BINARY[kind]
+    if len(fields) >= layout.size:
+        rows, columns = layout.unpack_from(fields)[-2:]
+        length = len(kind) + 1 + layout.size + (rows * value_bytes + column_bytes) * columns
+        if rows >= 0 and columns >= 0 and offset + length <= size:
+            return _Header(kind, rows, columns, length)
     raise _BadRecord("the matrix is truncated")
 
 
@@ -84,15 +93,20 @@ def _read_matrix(stream: BinaryIO, size: int) -> np.ndarray:
     header = _read_header(stream, size)
     if header is None:
         return _read_text_matrix(stream)
-    if header.kind != b"CM":
+    if header.kind != _USUAL:
         return matio.read_matrix_or_vector(stream)
-    # Kaldi's usual features. kaldiio's own expansion of them would take most of a pass over the corpus.
+    # kaldiio's expansion of Kaldi's usual features would take most of a pass over the corpus.
+    record, fields = stream.read(header.length), len(_USUAL) + 1
+    body = np.frombuffer(record, np.uint8, offset=fields + _COMPRESSED.size)
+    return _expander()(body, *_COMPRESSED.unpack_from(record, fields))
+
+
+@cache
+def _expander() -> Callable[..., np.ndarray]:
+    """numba loads slowly, and commands that only count frames do without it."""
     from kaldi_stab.formats.compressed import expand
 
-    stream.seek(len(b"\0BCM "), os.SEEK_CUR)
-    quantiles = PerColHeader.read(stream, GlobalHeader.read(stream))
-    codes = np.frombuffer(stream.read(header.rows * header.columns), np.uint8).reshape(header.columns, header.rows)
-    return expand(codes, quantiles.p0, quantiles.p25, quantiles.p75, quantiles.p100)
+    return expand
 
 
 def _read_text_matrix(stream: BinaryIO) -> np.ndarray:
@@ -141,16 +155,18 @@ class MatrixReader:
     def read(self, key: str, value: str) -> np.ndarray:
         """The matrix (rows, columns), which may be read-only."""
         location = Location.parse(value)
-        with self._blaming(key, value):
+        try:
             if self._last is None or self._last[0] != location[:2]:
                 self._last = location[:2], _read_matrix(self._seek(location), self._size)
             matrix = self._last[1]
             return matrix if location.range is None else matrix[_slices(location.range, *matrix.shape)]
+        except (_BadRecord, OSError) as error:
+            raise self._blame(key, value, error) from None
 
     def count_rows(self, key: str, value: str) -> int:
         """The number of rows, from the header alone where there is one."""
         location = Location.parse(value)
-        with self._blaming(key, value):
+        try:
             header = _read_header(self._seek(location), self._size)
             if header is None:
                 return len(self.read(key, value))
@@ -158,25 +174,21 @@ class MatrixReader:
                 return header.rows
             rows, _ = _slices(location.range, header.rows, header.columns)
             return rows.stop - rows.start
+        except (_BadRecord, OSError) as error:
+            raise self._blame(key, value, error) from None
 
-    @contextmanager
-    def _blaming(self, key: str, value: str) -> Iterator[None]:
-        try:
-            yield
-        except _BadRecord as error:
-            raise InputError(f"{self._origin}: {key} ({value}): {error}. Make these matrices again.") from None
-        except OSError as error:
-            raise InputError(
-                f"{self._origin}: {key} ({value}): {error.strerror}. "
-                "Correct the path; a relative one needs the command to run from the recipe's folder."
-            ) from None
+    def _blame(self, key: str, value: str, error: Exception) -> InputError:
+        problem = f"{error}. Make these matrices again."
+        if isinstance(error, OSError):
+            problem = f"{error.strerror}. Correct the path; for a relative one, run from the recipe's folder."
+        return InputError(f"{self._origin}: {key} ({value}): {problem}")
 
     def _seek(self, location: Location) -> BinaryIO:
         if location.source != self._source:
             self._stream.close()
             self._source = None
             source = location.source
-            self._stream = io.BytesIO(run_pipe(source)) if location.is_pipe else Path(source).open("rb")  # noqa: SIM115
+            self._stream = io.BytesIO(run_pipe(source)) if location.is_pipe else Path(source).open("rb", _BUFFER_BYTES)  # noqa: SIM115
             self._source, self._size = source, self._stream.seek(0, os.SEEK_END)
         self._stream.seek(min(location.offset, self._size))
         return self._stream
