@@ -28,10 +28,14 @@ class Mixture:
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """(count, D) float32, grouped by component."""
-        points = rng.standard_normal((count, self.means.shape[1]), np.float32)
-        parts = np.split(points, np.cumsum(rng.multinomial(count, self.weights))[:-1])
-        for part, mean, root in zip(parts, self.means.astype(np.float32), self._roots.astype(np.float32), strict=True):
-            part[:] = (part @ root.T if self.is_full else part * root) + mean
+        points, counts = _standard_normal(count, self.means.shape[1], rng), rng.multinomial(count, self.weights)
+        roots = self._roots.astype(np.float32)
+        if self.is_full:
+            for part, root in zip(np.split(points, counts.cumsum()[:-1]), roots, strict=True):
+                part[:] = part @ root.T
+        else:
+            points *= roots.repeat(counts, 0)
+        points += self.means.astype(np.float32).repeat(counts, 0)
         return points
 
     def log_joint(self, points: np.ndarray) -> np.ndarray:
@@ -48,6 +52,18 @@ class Mixture:
             scores = linear.astype(np.float32) @ points.T
             scores += (-0.5 / self.covariances).astype(np.float32) @ np.square(points).T
         return scores + offset.astype(np.float32)[:, None]
+
+
+def _standard_normal(rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:
+    """By Box and Muller's transform, which numpy vectorises: several times faster than its own normal generator."""
+    words = rng.bit_generator.random_raw(-(-rows * columns // 2)).view(np.int32).reshape(2, -1)
+    radius, angle = uniform = words.astype(np.float32) * np.float32(2**-31)  # from -1 to 1
+    length = np.sqrt(-2 * np.log(np.maximum(abs(radius), np.float32(2**-32))))
+    angle *= np.float32(np.pi)
+    np.cos(angle, out=radius)
+    np.sin(angle, out=angle)
+    uniform *= length
+    return uniform.ravel()[: rows * columns].reshape(rows, columns)
 
 
 def normalise(log_terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

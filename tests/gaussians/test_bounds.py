@@ -92,3 +92,9 @@ def test_sums_give_the_mean_and_a_floored_variance():
     assert mean.tolist() == [2, 7]
     assert variance[0] == 1
     assert 0 < variance[1] < 1e-3
+
+
+def test_samples_are_independent_and_normal():
+    points = Mixture(np.ones(1), np.full((1, 3), 2.0), np.full((1, 3), 9.0)).sample(50_001, np.random.default_rng(7))
+    assert stats.kstest(points.ravel(), stats.norm(2, 3).cdf).pvalue > 0.01
+    assert np.corrcoef(points.T) == pytest.approx(np.eye(3), abs=0.02)
