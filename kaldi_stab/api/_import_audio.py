@@ -35,7 +35,7 @@ def import_audio(
         from kaldi_stab.api._audio_sources import folder_corpus, scp_corpus
         from kaldi_stab.formats.mfcc import MfccConfig
     except ModuleNotFoundError as error:
-        raise InputError(f"import-audio needs {error.name}. Run: pip install 'kaldi_stab[audio]'") from None
+        raise InputError(f"import-audio needs {error.name}. In the checkout, run: pip install '.[audio]'") from None
     source, out, notes = Path(source), Path(out), Notes()
     grids, speaker_table, config_file = map(optional_path, (textgrids, utt2spk, mfcc_config))
     if channel < 0:
