@@ -100,6 +100,20 @@ def praat():
     return need(shutil.which("praat_nogui") or shutil.which("praat"), "Praat on PATH")
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    return need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
+@pytest.fixture
+def open_page(tmp_path):
+    """The page's DOM in headless Chromium, after its own scripts and then `script` have run without a complaint."""
+    chromium = need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--enable-logging=stderr"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    flags += [f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
+
+    def load(report, script=""):
+        page = tmp_path / "driven.html"
+        page.write_text(report.read_text().replace("</body>", f"<script>{script}</script></body>"))
+        command = [chromium, *flags, "--dump-dom", page.as_uri()]
+        done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+        assert "CONSOLE" not in done.stderr, done.stderr
+        return done.stdout
+
+    return load

@@ -27,7 +27,7 @@ _KEY_KINDS = {
 }
 _VALIDATED = {
     *_KEY_KINDS,
-    *("utt2dur", "utt2num_frames", "utt2lang", "utt2uniq", "utt2warp"),
+    *("utt2spk", "utt2dur", "utt2num_frames", "utt2lang", "utt2uniq", "utt2warp"),
     *("spk2gender", "spk2warp", "reco2dur", "reco2file_and_channel"),
 }
 _BACKUP_SUFFIXES = ("~", ".bak", ".backup", ".old", ".orig", ".tmp", ".swp", ".gz")
@@ -70,7 +70,8 @@ class DataDir:
     def table(self, name: str) -> dict[str, str] | None:
         if name not in self._tables:
             path = self.path / name
-            self._tables[name] = read_table(path, allow_empty=name == "text") if path.is_file() else None
+            allow_empty = name == "text" or name not in _VALIDATED
+            self._tables[name] = read_table(path, allow_empty=allow_empty) if path.is_file() else None
         return self._tables[name]
 
     def table_names(self, prefix: str = "") -> list[str]:
@@ -159,7 +160,7 @@ class DataDir:
 
     @cached_property
     def _stated_durations(self) -> dict[str, float] | None:
-        stated = self._parsed("utt2dur", _seconds, "a positive number of seconds")
+        stated = self._parsed("utt2spk", "utt2dur", _seconds, "a positive number of seconds")
         if stated is None and self.segments is not None:
             return {utt: segment.end - segment.start for utt, segment in self.segments.items()}
         return stated
