@@ -160,7 +160,7 @@ class DataDir:
 
     @cached_property
     def _stated_durations(self) -> dict[str, float] | None:
-        stated = self._parsed("utt2spk", "utt2dur", _seconds, "a positive number of seconds")
+        stated = self._parsed("utt2dur", _seconds, "a positive number of seconds")
         if stated is None and self.segments is not None:
             return {utt: segment.end - segment.start for utt, segment in self.segments.items()}
         return stated
