@@ -101,7 +101,8 @@ def _choose(corpus: Corpus, census: Census, quota: np.ndarray, first_slot: np.nd
     for rank in ranks[np.argsort(census.speakers[ranks])]:
         speaker = census.speakers[rank]
         spans = census.units.spans(corpus, rows[speaker], rows[speaker + 1])
-        chance = named_rng(seed, "tokens", corpus.speakers[speaker]).random(len(spans.unit))
+        # Drawn for every token, so that a unit's sample does not depend on which other units are analysed.
+        chance = named_rng(seed, "tokens", corpus.speakers[speaker]).random(spans.index[-1] + 1)[spans.index]
         place = _shuffled_places(spans.unit, chance, census.tokens[rank])
         keep = np.flatnonzero(place < quota[rank, spans.unit])
         slot = first_slot[spans.unit[keep], rank] + place[keep]

@@ -25,6 +25,7 @@ class Spans:
     row: np.ndarray  # (N,) the corpus row of the utterance
     start: np.ndarray  # (N,) frame in the utterance
     length: np.ndarray  # (N,) frames, at least 1
+    index: np.ndarray  # (N,) among all the tokens or states of these rows, wanted or not
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Units:
             )
         unit = self._find(_codes(tokens, self.kind, corpus.is_speech))
         keep = np.flatnonzero((unit >= 0) & (length > 0))
-        return Spans(unit[keep], row[keep], start[keep], length[keep])
+        return Spans(unit[keep], row[keep], start[keep], length[keep], keep)
 
     def _find(self, codes: np.ndarray) -> np.ndarray:
         if self.kind == "triphone":

@@ -106,7 +106,7 @@ def recommendation(
 
 def groups(pilots: Mapping[str, Pilot]) -> list[str]:
     """Whether a group's speakers differ less among themselves than everyone does."""
-    known = [f"{name} {pilot.overall.between:.2f}" for name, pilot in pilots.items() if pilot.units]
+    known = [f"{name} {pilot.overall.between:.2f}" for name, pilot in pilots.items() if not pilot.doubt()]
     return [f"Inter-speaker variability, to which the speakers needed are in proportion: {some(known)}."] * (
         len(known) > 1
     )

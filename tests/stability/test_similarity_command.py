@@ -72,5 +72,14 @@ def test_features_that_cannot_be_compared_are_refused(cli, tmp_path, change):
     assert not (tmp_path / "out").exists()
 
 
+def test_many_phones_get_a_grid_to_scroll(tmp_path, open_page):
+    data, ctm, _ = write_corpus(tmp_path, speakers=8, takes=9)
+    edit(ctm, lambda text: re.sub(r"(?m)^s(\d)-(\d)(.*) b$", r"s\1-\2\3 <ʃ\1\2", text))
+    api.similarity(data, ctm, tmp_path / "out")
+    page = open_page(tmp_path / "out/report.html")
+    assert page.count("<td title=") == (8 * 9 + 2) ** 2
+    assert page.count("<th>&lt;ʃ78</th>") == 2
+
+
 def test_three_inputs_are_refused(cli, train, tmp_path):
     assert "DATA2 ALI2 OUT" in cli("similarity", *train, train[0], tmp_path / "out").err

@@ -84,6 +84,11 @@ def test_the_recorded_command_gives_the_same_bytes_on_any_engine(cli, train, tmp
     assert contents(tmp_path / "a")["stability.tsv"] != contents(tmp_path / "d")["stability.tsv"]
 
 
+def test_a_cell_does_not_depend_on_what_else_is_asked_for(train, tmp_path):
+    alone = api.stability(*train, tmp_path, phones=["N"], speakers=[5], tokens=[10]).cells
+    assert alone[0] in api.stability(*train, tmp_path).cells
+
+
 def test_one_gender_varies_less_than_both(train, tmp_path):
     found = api.stability(*train, tmp_path, phones=["AH", "N"], unit="state", group_by="gender")
     assert {cell.phone for cell in found.cells} == {f"{phone}.{state}" for phone in ("AH", "N") for state in "123"}
