@@ -8,7 +8,7 @@ CALLS = {
     "analyze_stability.sh --phones AH,N --opts '--repeats 2'": "stability.tsv",
     "plan_corpus.sh --speaker-cost 40": "forecast.tsv",
     "split_corpus.sh --dev 10%": "dev/utt2spk",
-    "select_data.sh --budget 20,50": "50/utt2spk",
+    "select_data.sh --budget 20,50": "50utts/utt2spk",
     "convert_alignment.sh --to mlf": "ali.mlf",
 }
 
@@ -38,7 +38,8 @@ def test_a_selected_directory_trains_and_aligns_untouched_and_can_be_selected_ag
     an4, select = corpora / "an4", "kaldi-stab select --budget {} {}/data/train {}/train.ctm data/small"
     shell(
         f"""
-        mkdir dict; cp {an4}/lexicon.txt dict; echo SIL >dict/optional_silence.txt
+        mkdir dict; (cat {an4}/lexicon.txt; echo '<UNK> SPN') >dict/lexicon.txt
+        echo SIL >dict/optional_silence.txt
         printf 'SIL\\nSPN\\n' >dict/silence_phones.txt
         cut -d' ' -f2- dict/lexicon.txt | tr ' ' '\\n' | sort -u | grep -vx -e SIL -e SPN >dict/nonsilence_phones.txt
         utils/prepare_lang.sh dict '<UNK>' lang_tmp lang
