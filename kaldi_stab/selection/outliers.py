@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.jobs.store import Arrays
 
 FLAG_SCORE = 5.0
@@ -18,6 +19,7 @@ UNLIKE_SPEAKER = "sounds unlike the speaker's other utterances (another voice, l
 
 @dataclass(frozen=True)
 class Outliers:
+    names: list[str]
     scores: np.ndarray  # (n,) robust deviations from the median, on the item's worst measure
     reasons: list[str]  # for that measure
 
@@ -29,6 +31,11 @@ class Outliers:
     def flagged(self) -> np.ndarray:
         """Worst first."""
         return self.order[: np.count_nonzero(self.scores >= FLAG_SCORE)]
+
+    def led_by(self, names: list[str], reason: str) -> "Outliers":
+        """With these first and flagged, for a fault that is certain and has no measure."""
+        scores = np.concatenate([np.full(len(names), self.scores.max(initial=FLAG_SCORE)), self.scores])
+        return Outliers(names + self.names, scores, [reason] * len(names) + self.reasons)
 
 
 def robust_scores(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
@@ -43,9 +50,10 @@ def _speaker_medians(values: np.ndarray, speaker_of: np.ndarray) -> np.ndarray:
     return np.array([np.median(own, axis=0) for own in np.split(values, np.flatnonzero(np.diff(speaker_of)) + 1)])
 
 
-def rank_utterances(checks: Arrays, shift_seconds: np.ndarray, speaker_of: np.ndarray) -> Outliers:
-    """`checks` is what Checker.check gives, for utterances in order of speaker."""
-    tokens, fit = checks["tokens"], checks["fit"]
+def rank_utterances(corpus: Corpus, checks: Arrays, shifts: np.ndarray) -> Outliers:
+    """`checks` is what Checker.check gives for the corpus, and `shifts` are the checker's."""
+    tokens, fit, speaker_of = checks["tokens"], checks["fit"], corpus.speaker_of
+    shift_seconds = shifts * corpus.data.frame_shift
     spoken, trust = tokens > 0, np.minimum(1, tokens / _TYPICAL_TOKENS) ** 0.25
     best = 1 + fit[:, 1:].argmax(axis=1)
     shifted = fit[np.arange(len(fit)), best]
@@ -63,16 +71,17 @@ def rank_utterances(checks: Arrays, shift_seconds: np.ndarray, speaker_of: np.nd
     by_shift = [f"the alignment is about {1000 * abs(s):.0f} ms {'early' if s > 0 else 'late'}" for s in shift_seconds]
     choice = np.where(unlike == scores, 0, np.where(moves, 2 + best, 1))
     reasons = [UNLIKE_SPEAKER, MISMATCH, *by_shift, "no speech is aligned"]
-    return Outliers(np.where(spoken, scores, FLAG_SCORE), [reasons[i] for i in np.where(spoken, choice, -1)])
+    scores, choice = np.where(spoken, scores, FLAG_SCORE), np.where(spoken, choice, -1)
+    return Outliers(corpus.utts, scores, [reasons[i] for i in choice])
 
 
-def rank_speakers(vectors: np.ndarray, phones: Sequence[str], evidence: np.ndarray, speaker_of: np.ndarray) -> Outliers:
+def rank_speakers(corpus: Corpus, vectors: np.ndarray, phones: Sequence[str], evidence: np.ndarray) -> Outliers:
     """`vectors` (speakers, phones × ...) are offsets from the corpus's means; `evidence` is (utterances,)."""
     by_phone = vectors.reshape(len(vectors), len(phones), -1)
     squares = np.einsum("spd,spd->sp", by_phone, by_phone)
     spoken = squares.any(axis=1)
     far = robust_scores(np.sqrt(squares.sum(axis=1)), spoken)
-    mismatch = robust_scores(-_speaker_medians(evidence, speaker_of), spoken)
+    mismatch = robust_scores(-_speaker_medians(evidence, corpus.speaker_of), spoken)
     furthest = np.argsort(squares.mean(axis=0) - squares, axis=1)[:, :3]
     reasons = [
         f"far from the average speaker, most in {' '.join(phones[p] for p in own)}"
@@ -80,4 +89,4 @@ def rank_speakers(vectors: np.ndarray, phones: Sequence[str], evidence: np.ndarr
         else "most utterances match their phones poorly"
         for own, is_far in zip(furthest, far > mismatch, strict=True)
     ]
-    return Outliers(np.maximum(far, mismatch), reasons)
+    return Outliers(corpus.speakers, np.maximum(far, mismatch), reasons)

@@ -11,6 +11,7 @@ from kaldi_stab.formats.alignment import offsets_of
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.selection.alignment_checks import fit_checker
 from kaldi_stab.selection.balance import Measures, draw_speakers
+from kaldi_stab.selection.budget import parse_budget
 from kaldi_stab.selection.clusters import CLUSTERED_COMPONENTS
 from kaldi_stab.selection.components import principal_components
 from kaldi_stab.selection.difficulty import fit_recogniser, speaker_errors
@@ -78,20 +79,32 @@ def _judged_rows(corpus: Corpus) -> np.ndarray:
     return np.sort(order[before - before[first] < allowance])
 
 
-def check_targets(speakers: int, shares: Mapping[str, float]) -> None:
-    """`shares` are the held-out parts' shares of the corpus."""
-    options = " and ".join(f"--{part}" for part in shares)
-    if sum(shares.values()) >= 1:
-        raise InputError(f"{options} would take {sum(shares.values()):.0%} of the corpus. Leave some for training.")
-    if speakers <= len(shares):
+def size_targets(corpus: Corpus, sizes: Mapping[str, str | int]) -> dict[str, tuple[np.ndarray, float]]:
+    """For each held-out part, the speakers' sizes and the sum wanted, in seconds or utterances. Copies count once."""
+    corpus.require_speakers()
+    persons, durations, options = corpus.persons, corpus.data.durations, " and ".join(f"--{part}" for part in sizes)
+    if len(corpus.speakers) <= len(sizes):
         raise InputError(
-            f"There are {speakers} aligned speaker(s), and {options} need(s) {len(shares) + 1}, since the parts "
-            "share none. Give a larger data directory."
+            f"{corpus.data.path} has {len(corpus.speakers)} aligned speaker(s), too few for {len(sizes) + 1} parts "
+            "that share none. Give a larger data directory."
         )
+    # Unaligned utterances count too, since they follow their speaker. An aligned one stands for its copies.
+    utts = {persons.origin_of[utt]: utt for utt in (*sorted(durations, key=len, reverse=True), *corpus.utts)}.values()
+    index = {speaker: s for s, speaker in enumerate(corpus.speakers)}
+    speaker_of = np.array([index.get(persons.person_of[utt], len(index)) for utt in utts])
+    seconds = np.array([durations[utt] for utt in utts])
+    targets = {}
+    for part, size in sizes.items():
+        budget = parse_budget(size, seconds.sum(), f"--{part}")
+        costs = np.ones(len(seconds)) if budget.counts_utterances else seconds
+        targets[part] = np.bincount(speaker_of, costs)[: len(index)], budget.amount
+    if (share := sum(wanted / costs.sum() for costs, wanted in targets.values())) > 0.999:
+        raise InputError(f"{options} would take {share:.0%} of the aligned speakers' speech. Leave some for training.")
+    return targets
 
 
 def draw_parts(measures: Measures, targets: Mapping[str, tuple[np.ndarray, float]], seed: int) -> np.ndarray:
-    """(speakers,) each one's part. A target is the speakers' sizes and the sum wanted, in the same unit.
+    """(speakers,) each one's part. `targets` come from `size_targets`.
 
     The parts are drawn in turn, so asking for another does not change the first.
     """

@@ -29,8 +29,7 @@ _MOST_PAIRED_TABLES = 8
 
 @dataclass(frozen=True)
 class Variation:
-    speakers: tuple[str, ...]
-    utterances: tuple[str, ...]
+    speakers: list[str]
     phones: tuple[str, ...]  # without silence
     points: np.ndarray  # (speakers, components)
     explained: np.ndarray  # (components,) share of the variance
@@ -61,8 +60,7 @@ def analyse_variation(corpus: Corpus, runner: Runner, components: int) -> Variat
     traits = speaker_traits(corpus)
     associations, explanations = explain(traits, points)
     return Variation(
-        tuple(corpus.speakers),
-        tuple(corpus.utts),
+        corpus.speakers,
         phones,
         points,
         space.explained[:components],
@@ -71,8 +69,8 @@ def analyse_variation(corpus: Corpus, runner: Runner, components: int) -> Variat
         traits,
         associations,
         explanations,
-        rank_speakers(vectors, phones, checks["evidence"], corpus.speaker_of),
-        rank_utterances(checks, checker.shifts * corpus.data.frame_shift, corpus.speaker_of),
+        rank_speakers(corpus, vectors, phones, checks["evidence"]),
+        rank_utterances(corpus, checks, checker.shifts),
     )
 
 
