@@ -1,6 +1,6 @@
 """Whether an alignment belongs to a data directory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -43,26 +43,31 @@ def find_misfits(ali: Path, data: DataDir, utts: Sequence[str], ends: np.ndarray
     if over.mean() <= _MOST_MISFITS and high > 0.55 and not (same_share and high < 0.9):
         return over
     example = int(over.argmax()) if over.any() else int(np.abs(ratio - middle).argmin())
-    remedy = "Check that it was made for these features, and that recording times come with a segments file."
-    if not 0.97 < middle < 1.03 and middle > 0:
-        remedy = (
-            f"The times imply a frame shift of {round_frame_shift(shift * middle):g} s: if that is so, write it in "
-            f"{data.path / 'frame_shift'}. "
-            + (
-                f"If frames were subsampled, write the times again with a frame shift of "
-                f"{round_frame_shift(shift / middle):g} s."
-                if middle < 1
-                else remedy
-            )
-        )
+    remedies = []
+    if 0.2 < middle < 0.55:
+        step = round_frame_shift(shift / middle)
+        remedies.append(f"If it is a chain model's, write the times again with a frame shift of {step:g} s.")
+    if middle > 0.45 and not 0.97 < middle < 1.03:
+        step = round_frame_shift(shift * middle)
+        remedies.append(f"If the features have a frame shift of {step:g} s, write that in {data.path / 'frame_shift'}.")
+    remedies.append("Check that it was made for these features, and that recording times come with a segments file.")
     raise InputError(
         f"The times in {ali} do not fit the features: {utts[example]} is aligned to {ends[example]:.2f} s, but has "
-        f"{frames[example]} frames of {shift:g} s. {remedy}"
+        f"{frames[example]} frames of {shift:g} s. {' '.join(remedies)}"
     )
 
 
+def check_named(ali: Path, labels: Iterable[str]) -> None:
+    """Among bare numbers, silence and word positions would pass for phones."""
+    if all(label.isdecimal() for label in labels):
+        raise InputError(
+            f"{ali} has numbers for phones. Name them with --lang or --phone-table, "
+            "or keep the numbers and give the silent ones as --silence-phones."
+        )
+
+
 def check_phones(ali: Path, data: DataDir, utts: Sequence[str], tokens: Tokens, inventory: Inventory) -> None:
-    """Labels are words when they are long, and either very many or those of the transcripts."""
+    """Labels are words when they are long, and very many, spelled like words, or those of the transcripts."""
     if not inventory.is_speech.any():
         raise InputError(f"{ali} holds only silence: {' '.join(inventory.phones[:10])}. Check --silence-phones.")
     rows = np.arange(0, len(utts), len(utts) // 200 + 1)
@@ -73,8 +78,10 @@ def check_phones(ali: Path, data: DataDir, utts: Sequence[str], tokens: Tokens, 
     text = data.table("text") or {}
     words = {word for row in rows for word in text.get(utts[row], "").casefold().split()}
     is_word = np.array([phone.casefold() in words for phone in inventory.phones])
-    if is_word[sample.phone[speech]].mean() > 0.8 or len(inventory.phones) > _MOST_LONG_PHONES:
-        raise words_for_phones(ali, [inventory.phones[phone] for phone in sample.phone[speech][:3]])
+    is_spelled = np.array([phone.isascii() and phone.isalpha() and len(phone) > 4 for phone in inventory.phones])
+    said = sample.phone[speech]
+    if is_word[said].mean() > 0.8 or is_spelled[said].mean() > 0.05 or len(inventory.phones) > _MOST_LONG_PHONES:
+        raise words_for_phones(ali, [inventory.phones[phone] for phone in said[:3]])
 
 
 def words_for_phones(ali: Path, labels: Sequence[str]) -> InputError:

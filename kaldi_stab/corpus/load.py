@@ -6,7 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from kaldi_stab.corpus.checks import MAX_LABELS, check_overlap, check_phones, find_misfits, words_for_phones
+from kaldi_stab.corpus.checks import (
+    MAX_LABELS,
+    check_named,
+    check_overlap,
+    check_phones,
+    find_misfits,
+    words_for_phones,
+)
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.features import Features
 from kaldi_stab.corpus.persons import find_persons
@@ -61,6 +68,8 @@ def load_corpus(
     misfit = np.zeros(len(utts), bool)
     misfit[timed] = find_misfits(ali, data, [utts[row] for row in timed], read.ends[timed])
     usable = (read.counts > 0) & ~misfit
+    if silence_phones is None and phone_map is None:
+        check_named(ali, read.labels)
     inventory = make_inventory(list(read.labels), silence_phones, lang, phone_map)
     tokens = _gather(read, usable, inventory.phone_of_label)
     kept = [utts[row] for row in np.flatnonzero(usable)]

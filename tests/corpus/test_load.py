@@ -54,6 +54,7 @@ def test_a_few_unaligned_or_overlong_utterances_are_counted_and_named(tmp_path):
         (scaled(1 / 3), "do not fit.*frame shift of 0.03 s"),
         (scaled(2), "do not fit.*frame shift of 0.02 s"),
         (lambda text: re.sub(r" [abc]\n", " sp\n", text), "only silence"),
+        (lambda text: re.sub(r" \w+\n", " 7\n", text), "numbers for phones.*--phone-table"),
     ],
 )
 def test_an_alignment_of_something_else_is_refused(tmp_path, change, message):
@@ -68,6 +69,10 @@ def test_words_are_refused_but_a_transcript_in_phones_is_not(tmp_path):
         data, ctm, matrices = write_corpus(tmp_path / str(frames), frames=frames)
         (data / "text").write_text("".join(f"{utt} A B A C\n" for utt in matrices))
     assert load_corpus(tmp_path / "60/data", tmp_path / "60/ali.ctm").aligned
+    with pytest.raises(InputError, match="seems to hold words"):
+        load_corpus(data, ctm)
+    (data / "text").unlink()
+    edit(ctm, lambda text: text.replace(" b\n", " seven\n"))
     with pytest.raises(InputError, match="seems to hold words"):
         load_corpus(data, ctm)
 
