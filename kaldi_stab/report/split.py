@@ -36,7 +36,7 @@ def describe_split(
         sizes.append(f"{part} has {speakers:,} ({seconds / 3600:,.2f} h, {seconds / total:.1%})")
         if part != TRAIN:
             verdicts.append(
-                f"A small recogniser gets {error:.1%} of the phones wrong in {part} and {whole:.1%} in the whole corpus. "
+                f"A small recogniser has {error:.1%} phone error on {part} and {whole:.1%} on the whole corpus. "
                 f"As many speakers drawn at random would typically miss by {100 * chance:.1f} points."
             )
         if part != TRAIN and speakers < _FEW_SPEAKERS:
