@@ -5,7 +5,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -40,8 +39,6 @@ def _build(modules: Sequence[str]) -> Any:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, no_args_is_help=True, context_settings=settings)
     app.callback()(_program)
     for module in modules:
-        if not find_spec(f"kaldi_stab.cli.{module}"):
-            continue
         command = getattr(import_module(f"kaldi_stab.cli.{module}"), module)
         app.command(module.replace("_", "-"), no_args_is_help=True, epilog=_CONFIG_NOTE)(command)
     return typer.main.get_command(app)
