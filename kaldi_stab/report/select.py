@@ -10,11 +10,15 @@ import numpy as np
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.report.figures import COLOURS, Figure
 from kaldi_stab.report.page import Section
+from kaldi_stab.report.projection import Projection, pca_section
 from kaldi_stab.report.tables import Table
 from kaldi_stab.selection.budget import Budget
+from kaldi_stab.selection.choose import rows_of
 from kaldi_stab.selection.closeness import DRAWS, Comparison
+from kaldi_stab.selection.clusters import CLUSTERED_COMPONENTS
+from kaldi_stab.selection.components import principal_components
 from kaldi_stab.selection.pca import PcaRanking
-from kaldi_stab.selection.traits import speaker_traits
+from kaldi_stab.selection.traits import make_trait, speaker_traits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -56,6 +60,10 @@ def describe_selection(
     sections = [Section("What was chosen", tables=[table, *_speaker_tables(corpus, by_speaker)])]
     if comparison:
         sections.append(_phone_section(comparison, budgets))
+    if ranking:
+        sections.append(pca_section(ranking, rows_of(corpus.originals(), subsets[0])))
+    elif comparison:
+        sections += _speaker_section(corpus, comparison, by_speaker[f"seconds_{budgets[0].name}"], budgets[0])
     return answer, sections
 
 
@@ -78,8 +86,8 @@ def _closeness(comparison: Comparison, level: int) -> str:
     names = " ".join(missed[:_NAMED_PHONES]) + (" and others" if len(missed) > _NAMED_PHONES else "")
     coverage = f"{covered[0]} phones and misses {names}" if missed else f"all {covered[0]} phones"
     return (
-        f"It covers {coverage}, and its phone models lie at a distance of {distances[0]:.3g} from the corpus's. "
-        f"{DRAWS} random draws of that duration have {_span(subset.speakers[1:], ',')} speakers, "
+        f"It covers {coverage}, and its phone models lie at a Bhattacharyya distance of {distances[0]:.3g} "
+        f"from the corpus's. Random draws of that duration have {_span(subset.speakers[1:], ',')} speakers, "
         f"{_span(covered[1:], ',')} phones and a distance of {_span(distances[1:], '.3g')}."
     )
 
@@ -101,6 +109,17 @@ def _speaker_tables(corpus: Corpus, chosen: dict[str, np.ndarray]) -> list[Table
     ]
     groups = Table.from_rows("groups", "The seconds of each group of speakers.", ("table", "value", *seconds), rows)
     return [groups, *tables] if rows else tables
+
+
+def _speaker_section(corpus: Corpus, comparison: Comparison, seconds: np.ndarray, budget: Budget) -> list[Section]:
+    """Nothing if the speakers do not differ."""
+    space = principal_components(comparison.speaker_vectors, CLUSTERED_COMPONENTS)
+    if not len(space.axes):
+        return []
+    traits = [*speaker_traits(corpus), make_trait("seconds chosen", [f"{amount:.0f}" for amount in seconds])]
+    points = space.project(comparison.speaker_vectors)
+    text = f"Speakers in their principal components. Rings are the {(seconds > 0).sum():,} in the {budget.text} subset."
+    return [Projection(corpus.speakers, points, space.explained, traits, seconds > 0).section("Speakers", text)]
 
 
 def _phone_section(comparison: Comparison, budgets: Sequence[Budget]) -> Section:

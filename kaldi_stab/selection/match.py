@@ -82,7 +82,8 @@ class Matcher:
         corpus, limits, start = self._corpus, self._candidates.limits, self._start
         demand = limits.take(pool).demand().clip(1e-9)
         wanted = min(1, limits.room[BUDGET] / demand[BUDGET]) * self._seconds[pool].sum() / corpus.data.frame_shift
-        objective = make_objective(self._survey, max(1, (wanted + start.counts.sum()) * surplus / len(parts)))
+        frames = max(1, (wanted + start.counts.sum()) * surplus / len(parts))
+        objective = make_objective(self._survey, frames, len(parts))
         for items in parts:
             own, sizes = limits.take(items), np.diff(self._offsets)[items]
             shares = surplus * own.demand() / demand

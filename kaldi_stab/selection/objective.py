@@ -34,14 +34,15 @@ class Objective:
     empty: float
 
 
-def make_objective(survey: Survey, frames: float) -> Objective:
-    """For a subset of about this many frames."""
+def make_objective(survey: Survey, frames: float, parts: int = 1) -> Objective:
+    """For one of `parts` separate searches, each for about this many frames."""
     speech, state = survey.counts * survey.is_speech, survey.units.state
     confusion = max(survey.confusion.sum(), _LEAST_CONFUSION * survey.counts.sum())
     weight = (1 - _CONFUSION_SHARE) * speech / max(speech.sum(), 1) + _CONFUSION_SHARE * survey.confusion / confusion
     weight = weight.clip(_LEAST_WEIGHT * weight.mean() + 1e-9)
     size, share = 100 * len(weight) * weight.sum() / frames, frames / survey.counts.sum()
-    step = min(size, 1)  # a tiny subset has enough to do in covering the units
+    # A tiny subset has enough to do in covering the units. The parts' chance errors cancel, but their leans add up.
+    step = min(size / parts**0.5, 1)
     lean = _LEAN * step * survey.slope / confusion / weight[:, None]
     # A frame raises its unit's mixture weight, at the expense of the state's other units.
     gain = survey.weight_slope / confusion / (share * survey.counts + PRIOR_FRAMES)
