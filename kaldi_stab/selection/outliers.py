@@ -58,7 +58,7 @@ def rank_utterances(corpus: Corpus, checks: Arrays, shifts: np.ndarray) -> Outli
     best = 1 + fit[:, 1:].argmax(axis=1)
     shifted = fit[np.arange(len(fit)), best]
     mismatch = robust_scores(-checks["evidence"], spoken) * trust
-    misplaced = robust_scores(shifted - fit[:, 0], spoken) * trust
+    misplaced = robust_scores(shifted - fit[:, 0], spoken)
 
     comparable = spoken & (np.bincount(speaker_of)[speaker_of] >= _LEAST_UTTERANCES)
     offsets = checks["residual"] - _speaker_medians(checks["residual"], speaker_of)[speaker_of]
