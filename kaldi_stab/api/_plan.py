@@ -90,9 +90,9 @@ def plan(
         units = from_estimates(pilot.estimates, rates) if rates else pilot.units
 
         answer = [doubt] if (doubt := pilot.doubt()) else []
-        whole = overall(units) if units else None
-        design = whole and (cheapest(whole, costs, target_bound) if money is None else best_for(whole, costs, money))
-        if units:
+        whole, design = overall(units) if units else None, None
+        if whole:
+            design = cheapest(whole, costs, target_bound) if money is None else best_for(whole, costs, money)
             answer += advice.recommendation(units, design, costs, target_bound, money, unit)
         answer += advice.sampling(pilot, units)
         listed = [whole, *units] if whole else []

@@ -54,7 +54,7 @@ def stability(
     group_by: str | None = None,
     phone_classes: StrPath | None = None,
     target_bound: float = DEFAULT_TARGET,
-    max_hours: float = 2.0,
+    max_hours: float = 1.0,
     **options: Unpack[CorpusOptions],
 ) -> Stability:
     """Measure how well models from different speakers agree, for each number of `speakers` and of `tokens` from each.

@@ -36,7 +36,7 @@ def stability(
         Option(metavar="SET|FILE", help="arpabet, timit, ipa, sampa, none, or lines of a phone and its class."),
     ] = None,
     target_bound: TargetBound = 0.49,
-    max_hours: Annotated[float, Option(metavar="H", help="Refuse a grid that needs more hours of one core.")] = 2,
+    max_hours: Annotated[float, Option(metavar="H", help="Refuse a grid that needs more hours of one core.")] = 1,
     **options: Any,
 ) -> None:
     """Tell whether a corpus has enough data, and whether to add speakers or minutes.

@@ -29,7 +29,7 @@ def standing(pilot: Pilot, target: float) -> list[str]:
     forecast, now = pilot.overall, pilot.overall.at_minutes(speakers, minutes)
     lines.append(
         f"With {pilot.speakers:,} speakers and {pilot.minutes:,.0f} minutes, the corpus has a forecast bound of "
-        f"{with_interval(now)}, which {'reaches' if now.bound >= target else 'is short of'} the target of {target:g}. "
+        f"{with_interval(now)}, which {'reaches' if now.bound >= target else 'is short of'} the target of {target}. "
         "Two models that agree perfectly give 0.5."
     )
     from_speakers = forecast.between / (speakers + forecast.offset) / to_distance(now.bound)
@@ -51,9 +51,9 @@ def _short_units(bounds: dict[str, float], target: float, kind: str, heading: st
     short = sorted((name for name, bound in bounds.items() if bound < target), key=bounds.__getitem__)
     if not short:
         weakest = min(bounds, key=bounds.__getitem__)
-        return f"Every {kind} reaches {target:g}. The least stable is {weakest} ({bounds[weakest]:.3f})."
+        return f"Every {kind} reaches {target}. The least stable is {weakest} ({bounds[weakest]:.3f})."
     listed = some([f"{name} ({bounds[name]:.3f})" for name in short])
-    return f"{heading}: {len(short)} of {len(bounds)} {kind}s are below {target:g}. Worst first: {listed}."
+    return f"{heading}: {len(short)} of {len(bounds)} {kind}s are below {target}. Worst first: {listed}."
 
 
 def coverage(surfaces: Surfaces) -> list[str]:
@@ -89,8 +89,8 @@ def recommendation(
     units: Sequence[Variability], design: Design | None, costs: Costs, target: float, money: float | None, kind: str
 ) -> list[str]:
     if design is None:
-        return [f"No design of up to {MOST_SPEAKERS:,} speakers reaches {target:g}. Give a lower --target-bound."]
-    reason = f"the cheapest design that reaches {target:g}" if money is None else f"the best design for {money:,.10g}"
+        return [f"No design of up to {MOST_SPEAKERS:,} speakers reaches {target}. Give a lower --target-bound."]
+    reason = f"the cheapest design that reaches {target}" if money is None else f"the best design for {money:,.10g}"
     fewest, most = speaker_range(overall(units), design.minutes, target)
     bounds = {unit.name: float(unit.at_minutes(design.speakers, design.minutes).bound) for unit in units}
     return [
@@ -98,7 +98,7 @@ def recommendation(
         f"({design.speakers * design.minutes / 60:,.1f} hours in all). That is {reason}: it costs "
         f"{design.cost:,.10g} at {costs.speaker:,.10g} a speaker and {costs.minute:,.10g} a minute, "
         f"and its forecast bound is {with_interval(design)}.",
-        *([f"Allowing for the pilot's size, {target:g} takes {fewest:,} to {most:,} such speakers."] if most else []),
+        *([f"Allowing for the pilot's size, {target} takes {fewest:,} to {most:,} such speakers."] if most else []),
         _short_units(bounds, target, kind, "What limits that corpus"),
         "This is for one Gaussian a unit. Larger models gain from more minutes, so take these as the least.",
     ]

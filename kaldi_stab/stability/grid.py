@@ -7,10 +7,11 @@ import numpy as np
 
 from kaldi_stab.corpus.sample import SPEAKER_POOL, TOKEN_LEVELS, Census
 from kaldi_stab.errors import InputError
+from kaldi_stab.jobs.progress import log
 
 _SPEAKER_LEVELS = (1, 2, 5, 10, 20, 50)
 _MOST = {"speakers": 10**6, "tokens": 10**6, "mixtures": 1024, "subsets": 50, "repeats": 10_000}
-_MOST_ROWS = 1_000_000
+_MOST_VALUES, _MOST_ROWS = 1000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Grid:
 
 def check_counts(option: str, values: Sequence[int] | None, least: int = 1) -> tuple[int, ...]:
     """Sorted and without repeats."""
+    if len(set(values or ())) > _MOST_VALUES:
+        raise InputError(f"The grid is too large: --{option} has over {_MOST_VALUES:,} values. Give fewer.")
     for value in values or ():
         if not least <= value <= _MOST[option] or value != int(value):
             raise InputError(f"--{option} has {value}. Give whole numbers from {least} to {_MOST[option]:,}.")
@@ -83,10 +86,12 @@ def check_size(jobs: Sequence[tuple[Grid, Census]], dim: int, max_hours: float) 
     cells, models, seconds = np.sum([_work(grid, census, dim) for grid, census in jobs], 0)
     if seconds > 3600 * max_hours:
         raise InputError(
-            f"The grid is too large: {cells:,.0f} cells and {models:,.0f} models need about {seconds / 3600:,.1f} "
+            f"The grid is too large: {cells:,.0f} cells and {models:,.0f} models need about {seconds / 3600:,.2f} "
             "hours of one core. Give fewer --phones, --speakers, --tokens, --mixtures or --repeats, "
             f"or a coarser --precision, or raise --max-hours from {max_hours:g}."
         )
+    if seconds > 60:
+        log.info("The grid has %d cells and %d models: roughly %.0f minutes of one core", cells, models, seconds / 60)
 
 
 def _work(grid: Grid, census: Census, dim: int) -> np.ndarray:

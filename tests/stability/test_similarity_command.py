@@ -81,5 +81,10 @@ def test_many_phones_get_a_grid_to_scroll(tmp_path, open_page):
     assert page.count("<th>&lt;ʃ78</th>") == 2
 
 
+def test_one_speaker_is_too_little_data(tmp_path):
+    found = api.similarity(*write_corpus(tmp_path, speakers=1, takes=40)[:2], tmp_path / "out")
+    assert ({pair.verdict for pair in found.pairs}, found.phone_map) == ({"too little data"}, {})
+
+
 def test_three_inputs_are_refused(cli, train, tmp_path):
     assert "DATA2 ALI2 OUT" in cli("similarity", *train, train[0], tmp_path / "out").err

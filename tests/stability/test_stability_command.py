@@ -103,6 +103,7 @@ def test_one_gender_varies_less_than_both(train, tmp_path):
     [
         ("--phones ah", "Letter case counts"),
         ("--speakers 0", "--speakers has 0"),
+        pytest.param("--tokens " + ",".join(map(str, range(1, 2000))), "over 1,000 values", id="many values"),
         ("--subsets 1", "from 2 to"),
         ("--precision nan", "--precision is nan"),
         ("--group-by age", "has no spk2age"),
