@@ -1,6 +1,7 @@
 """The kaldi-stab command."""
 
 import logging
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import typer
 from kaldi_stab import InputError, JobError, __version__, api
 from kaldi_stab.cli.config import expand
 
+_INTERRUPTED = 130  # typer's exit status for Ctrl-C
 _CONFIG_NOTE = "Options may also come from --config FILE, one --name=value a line."
 
 
@@ -70,5 +72,10 @@ def main() -> None:
     logging.basicConfig(format="kaldi-stab: %(message)s")
     logging.getLogger("kaldi_stab").setLevel(logging.INFO)
     # A scheduler's stop clears the unfinished output, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    run(sys.argv[1:])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        run(sys.argv[1:])
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            os._exit(_INTERRUPTED)  # Python would wait for the tasks that are still running
+        raise

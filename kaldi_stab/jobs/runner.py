@@ -38,8 +38,9 @@ def job_count(nj: int | None = None) -> int:
 
 def map_threads(function: Callable[[Task], Result], tasks: Iterable[Task], nj: int) -> Iterator[Result]:
     """Results in task order. Only a few tasks run ahead of the consumer, which bounds memory."""
-    with threadpool_limits(1), ThreadPoolExecutor(nj) as pool:
-        running: deque[Future[Result]] = deque()
+    pool, interrupted = ThreadPoolExecutor(nj), False
+    running: deque[Future[Result]] = deque()
+    with threadpool_limits(1):
         try:
             for task in tasks:
                 running.append(pool.submit(function, task))
@@ -47,8 +48,11 @@ def map_threads(function: Callable[[Task], Result], tasks: Iterable[Task], nj: i
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
+        except KeyboardInterrupt:
+            interrupted = True
+            raise
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=not interrupted, cancel_futures=True)
 
 
 class Runner:
