@@ -1,5 +1,6 @@
 """The kaldi-stab command."""
 
+import gc
 import logging
 import os
 import signal
@@ -73,9 +74,12 @@ def main() -> None:
     logging.getLogger("kaldi_stab").setLevel(logging.INFO)
     # A scheduler's stop clears the unfinished output, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Collecting garbage while the libraries load, and again at exit, is a fifth of a short command.
+    gc.set_threshold(500_000)
     try:
         run(sys.argv[1:])
     except SystemExit as ending:
         if ending.code == _INTERRUPTED:
             os._exit(_INTERRUPTED)  # Python would wait for the tasks that are still running
+        gc.freeze()
         raise
