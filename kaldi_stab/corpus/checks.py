@@ -76,7 +76,7 @@ def check_phones(ali: Path, data: DataDir, utts: Sequence[str], tokens: Tokens, 
     if not speech.any() or np.median(sample.length[speech]) * data.frame_shift < _WORD_SECONDS:
         return
     text = data.table("text") or {}
-    words = {word for row in rows for word in text.get(utts[row], "").casefold().split()}
+    words = {word for row in rows.tolist() for word in text.get(utts[row], "").casefold().split()}
     is_word = np.array([phone.casefold() in words for phone in inventory.phones])
     is_spelled = np.array([phone.isascii() and phone.isalpha() and len(phone) > 4 for phone in inventory.phones])
     said = sample.phone[speech]

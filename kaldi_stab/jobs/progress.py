@@ -29,5 +29,5 @@ def track(items: Iterable[Item], title: str, total: int | None = None) -> Iterat
             terminal = console.Console(stderr=True)
             yield from progress.track(remaining, title, total, done, console=terminal, transient=True)
         else:
-            log.info("%s: %s after %.0f s", title, f"{done} of {total} parts" if total else f"{done} parts", elapsed)
+            log.info("%s: %s after %.0f s", title, f"part {done} of {total}" if total else f"part {done}", elapsed)
             due = max(elapsed + _SECONDS_BETWEEN_LINES, 1.3 * elapsed)

@@ -1,10 +1,12 @@
 """Saved results of tasks, named by a hash of everything that they depend on."""
 
 import hashlib
-import os
+import io
+import pickle
 import uuid
 import zipfile
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,10 +26,18 @@ def _code_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
-def result_path(folder: Path, function: TaskFunction, task: object) -> Path:
-    import joblib
+class _FieldPickler(pickle.Pickler):
+    """Takes a dataclass by its fields, so that its hash does not depend on which cached properties have been used."""
 
-    return folder / f"{joblib.hash((_code_digest(), function, task), hash_name='sha1')}.npz"
+    def reducer_override(self, value: object) -> Any:
+        if is_dataclass(value) and not isinstance(value, type):
+            return type(value), tuple(getattr(value, field.name) for field in fields(value))
+        return NotImplemented
+
+
+def result_path(folder: Path, function: TaskFunction, task: object) -> Path:
+    _FieldPickler(pickled := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump((_code_digest(), function, task))
+    return folder / f"{hashlib.sha256(pickled.getbuffer()).hexdigest()}.npz"
 
 
 def save_result(path: Path, arrays: Arrays) -> None:
@@ -36,8 +46,6 @@ def save_result(path: Path, arrays: Arrays) -> None:
     try:
         with partial.open("wb") as stream:
             np.savez(stream, **arrays)  # type: ignore[arg-type]
-            stream.flush()
-            os.fsync(stream.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

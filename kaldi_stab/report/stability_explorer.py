@@ -53,6 +53,6 @@ def _entry(name: str, surfaces: Surfaces, members: list[int]) -> dict[str, Any]:
         "speakers": grid.speakers,
         "tokens": grid.tokens,
         "section": [grid.speakers[s], grid.tokens[n]],
-        "bounds": dict(zip(grid.mixtures, np.where(np.isnan(bound), None, bound).tolist(), strict=True)),  # type: ignore[call-overload]
+        "bounds": dict(zip(grid.mixtures, np.ma.masked_invalid(bound).tolist(), strict=True)),
         "forecast": model,
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
 
@@ -66,7 +66,7 @@ def measure_grid(corpus: Corpus, census: Census, grid: Grid, runner: Runner, see
     parts = -(-_LEAST_TASKS // len(index)) if with_frames else 1
     commonest, groups = census.tokens.sum(0).argmax(), jackknife_groups(census)
     estimates, estimators = {}, []
-    levels = () if grid.chosen else compress(grid.tokens, fillable.any((0, 1)))
+    levels = () if grid.chosen else np.compress(fillable.any((0, 1)), grid.tokens).tolist()
     quota = token_quota(census, levels, grid.pool)
     for samples in sample_tokens(corpus, census, quota, runner, seed, with_frames):
         samples.sort(key=lambda sample: -len(sample.sums))  # the longest tasks first, so that the cores end together

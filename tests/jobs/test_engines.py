@@ -76,3 +76,11 @@ def test_bad_features_found_by_a_job_reach_the_user_and_nothing_looks_finished(t
     with pytest.raises(JobError, match=r"s1-3 hold NaN.*\.log"):
         api.stability(data, ctm, tmp_path / "out", cmd=queue_script)
     assert [path.name for path in (tmp_path / "out").glob("[!.]*")] == ["log"]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_second_run_takes_every_part_from_the_cache(output_of, tmp_path, name):
+    first = output_of(COMMANDS[name], nj=2, cache_dir=tmp_path / "cache")
+    saved = sorted(tmp_path.glob("cache/*"))
+    assert output_of(COMMANDS[name], nj=1, cache_dir=tmp_path / "cache") == first
+    assert saved and sorted(tmp_path.glob("cache/*")) == saved

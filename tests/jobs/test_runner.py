@@ -70,4 +70,4 @@ def test_slow_work_logs_plain_lines(monkeypatch, caplog):
     monkeypatch.setattr(time, "monotonic", lambda: next(clock))
     with caplog.at_level("INFO"):
         assert list(track("abcd", "Reading", 4)) == list("abcd")
-    assert caplog.messages == ["Reading: 2 of 4 parts after 4 s", "Reading: 4 of 4 parts after 8 s"]
+    assert caplog.messages == ["Reading: part 2 of 4 after 4 s", "Reading: part 4 of 4 after 8 s"]
