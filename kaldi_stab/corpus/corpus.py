@@ -9,9 +9,10 @@ import numpy as np
 from kaldi_stab.corpus.features import Features
 from kaldi_stab.corpus.persons import Persons
 from kaldi_stab.corpus.pipeline import Pipeline
-from kaldi_stab.corpus.shard import SHARD_FRAMES, Shard, cut
+from kaldi_stab.corpus.shard import SHARD_FRAMES, Shard
 from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
+from kaldi_stab.formats.alignment import batch_bounds
 from kaldi_stab.formats.data_dir import SIMULATED, DataDir
 
 
@@ -86,7 +87,8 @@ class Corpus:
         """The rows, in the order given, in parts of about an hour. A row with no frames is in none."""
         rows = np.arange(len(self.utts)) if rows is None else np.asarray(rows)
         rows = rows[self.num_frames[rows] > 0]
-        return [self.shard(rows[first:last]) for first, last in cut(self.num_frames[rows], SHARD_FRAMES)]
+        bounds = batch_bounds(self.num_frames[rows], SHARD_FRAMES)
+        return [self.shard(rows[first:last]) for first, last in bounds]
 
     def shard(self, rows: np.ndarray) -> Shard:
         utts = [self.utts[row] for row in rows.tolist()]

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from kaldi_stab.corpus.pipeline import Adaptation, FeatureMode, Pipeline, choose_pipeline
-from kaldi_stab.corpus.shard import SHARD_FRAMES, Stored, check_dimension, cut, not_finite
+from kaldi_stab.corpus.shard import SHARD_FRAMES, Stored, check_dimension, not_finite
 from kaldi_stab.errors import InputError
+from kaldi_stab.formats.alignment import batch_bounds
 from kaldi_stab.formats.ark import Location, MatrixReader, read_ark
 from kaldi_stab.formats.cmvn import cmvn_statistics
 from kaldi_stab.formats.data_dir import DataDir
@@ -91,7 +92,7 @@ class Features:
     def _compute_cmvn(self, speakers: list[str]) -> np.ndarray:
         utts = sorted(utt for utt, frames in self._data.num_frames.items() if frames > 0)
         sizes = np.array([self._data.num_frames[utt] for utt in utts])
-        parts = [self.stored(utts[first:last]) for first, last in cut(sizes, SHARD_FRAMES)]
+        parts = [self.stored(utts[first:last]) for first, last in batch_bounds(sizes, SHARD_FRAMES)]
         index = {speaker: s for s, speaker in enumerate(speakers)}
         totals = np.zeros((len(speakers), 2, self.pipeline.stored_dim + 1))
         for part, result in zip(parts, self._runner.map("Speaker means", _cmvn_of_part, parts), strict=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +10,11 @@ import numpy as np
 from kaldi_stab.corpus.pipeline import Adaptation, Pipeline
 from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.alignment import offsets_of
+from kaldi_stab.formats.alignment import batch_bounds, offsets_of
 from kaldi_stab.formats.ark import MatrixReader
 
 SHARD_FRAMES = 360_000
 _BATCH_FRAMES = 8_192
-
-
-def cut(sizes: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
-    """Bounds of consecutive runs of items whose sizes add up to about `size`."""
-    run = offsets_of(sizes)[:-1] // size
-    return pairwise([*np.flatnonzero(np.diff(run, prepend=-1)).tolist(), len(sizes)])
 
 
 @dataclass(frozen=True)
@@ -67,7 +61,6 @@ class Batch:
     frames: np.ndarray  # (T, D) float32, after the pipeline
     offsets: np.ndarray  # (n + 1,) into frames
     tokens: Tokens  # with `start` counted in frames
-    first_token: int  # where these tokens begin among the shard's
 
 
 @dataclass(frozen=True)
@@ -80,7 +73,7 @@ class Shard:
 
     def batches(self) -> Iterator[Batch]:
         matrices = self.stored.matrices()
-        for first, last in cut(self.stored.num_frames, _BATCH_FRAMES):
+        for first, last in batch_bounds(self.stored.num_frames, _BATCH_FRAMES):
             offsets = offsets_of(self.stored.num_frames[first:last])
             # One copy that keeps the interpreter: numpy would hand it to another thread for every utterance.
             joined = bytearray().join(np.ascontiguousarray(m, np.float32).data for m in islice(matrices, last - first))
@@ -90,4 +83,4 @@ class Shard:
                 raise not_finite(self.stored.scp, self.stored.utts[first + bad])
             tokens = self.tokens.take(np.arange(first, last))
             tokens = replace(tokens, start=tokens.start + np.repeat(offsets[:-1].astype(np.int32), tokens.counts))
-            yield Batch(self.rows[first:last], frames, offsets, tokens, int(self.tokens.offsets[first]))
+            yield Batch(self.rows[first:last], frames, offsets, tokens)

@@ -28,9 +28,9 @@ def ranges(first: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.arange(offsets[-1]) + np.repeat(first - offsets[:-1], counts)
 
 
-def batch_bounds(sizes: np.ndarray) -> Iterator[tuple[int, int]]:
-    """Cut items with the given numbers of rows into consecutive batches of about BATCH_ROWS."""
-    batch = offsets_of(sizes)[:-1] // BATCH_ROWS
+def batch_bounds(sizes: np.ndarray, size: int | None = None) -> Iterator[tuple[int, int]]:
+    """Cut items of the given sizes into consecutive batches of about `size`, or else BATCH_ROWS."""
+    batch = offsets_of(sizes)[:-1] // (size or BATCH_ROWS)
     return pairwise([*np.flatnonzero(np.diff(batch, prepend=-1)).tolist(), len(sizes)])
 
 

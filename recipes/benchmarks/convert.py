@@ -7,11 +7,11 @@ import argparse
 import filecmp
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from timing import measure
 
 BASELINES = Path(__file__).with_name("convert_baselines.py")
 
@@ -20,9 +20,7 @@ def seconds(tool, to, source, out):
     shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
     os.sync()
     command = [tool, "convert", "--to", to] if tool == "kaldi-stab" else [sys.executable, BASELINES, tool, to]
-    started = time.perf_counter()
-    subprocess.run([*command, source, out], check=True, capture_output=True)
-    return time.perf_counter() - started
+    return measure(*command, source, out).seconds
 
 
 def main():
