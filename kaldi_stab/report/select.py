@@ -14,7 +14,7 @@ from kaldi_stab.report.projection import Projection, pca_section
 from kaldi_stab.report.tables import Table
 from kaldi_stab.selection.budget import Budget
 from kaldi_stab.selection.choose import rows_of
-from kaldi_stab.selection.closeness import DRAWS, Comparison
+from kaldi_stab.selection.closeness import DRAWS, Closeness, Comparison
 from kaldi_stab.selection.clusters import CLUSTERED_COMPONENTS
 from kaldi_stab.selection.components import principal_components
 from kaldi_stab.selection.pca import PcaRanking
@@ -54,6 +54,8 @@ def describe_selection(
             answer.append("That is less than the budget, because nothing more is allowed or fits.")
         if comparison:
             answer.append(_closeness(comparison, level))
+    if comparison and method == "match" and any(map(partial(_is_further, comparison), comparison.subsets)):
+        answer.append("A greater distance than random's is no fault: match leans toward a model with fewer errors.")
     if not comparison:
         answer.append("With no alignment, the phones that it covers are unknown.")
     table = Table.from_rows("subsets", "Each subset.", ("budget", "utterances", "seconds", "speakers"), rows)
@@ -90,6 +92,11 @@ def _closeness(comparison: Comparison, level: int) -> str:
         f"from the corpus's. Random draws of that duration have {_span(subset.speakers[1:], ',')} speakers, "
         f"{_span(covered[1:], ',')} phones and a distance of {_span(distances[1:], '.3g')}."
     )
+
+
+def _is_further(comparison: Comparison, subset: Closeness) -> bool:
+    own, *draws = comparison.mean_distances(subset)
+    return own > max(draws) + 1e-9
 
 
 def _span(values: np.ndarray, style: str) -> str:

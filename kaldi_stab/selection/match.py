@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -105,7 +106,7 @@ class Matcher:
         corpus, units = self._corpus, self._survey.units
         tasks = [(shard, units) for shard in corpus.shards(rows)]
         results = self._runner.map("Reading what is kept", _sum_shard, tasks) if tasks else ()
-        total = add_up([UnitSums(units, np.zeros(1)).totals(), *results])
+        total = add_up(chain([UnitSums(units, np.zeros(1)).totals()], results))
         frames = np.bincount(corpus.speaker_of[rows], corpus.num_frames[rows], len(corpus.speakers))
         return Start(total["counts"], total["sums"], frames.astype(float))
 
