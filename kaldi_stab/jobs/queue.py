@@ -17,6 +17,8 @@ from kaldi_stab.jobs.progress import log
 from kaldi_stab.jobs.store import TaskFunction, result_path
 from kaldi_stab.jobs.worker import ERROR_PREFIX
 
+_ARITHMETIC = re.compile(r"(OPENBLAS|MKL|NPY|NUMBA_CPU)_\w+=[\w.,+-]+")
+
 
 def parse_cmd(cmd: str) -> list[str]:
     """The queue script, looked for on PATH and then in the recipe's utils/, and its options."""
@@ -39,6 +41,12 @@ def _shell_safe(folder: Path) -> str:
         f"Kaldi's queue scripts cannot take {folder}, which holds 'JOB', a space or a shell character. "
         "Choose another output, or leave --cmd out."
     )
+
+
+def _same_arithmetic() -> list[str]:
+    """Schedulers drop the environment, and these settings choose the kernels that round a job's results."""
+    settings = (f"{name}={value}" for name, value in sorted(os.environ.items()))
+    return ["env", *(setting for setting in settings if _ARITHMETIC.fullmatch(setting))]
 
 
 def run_array(
@@ -67,7 +75,7 @@ def run_array(
             return paths
         for stale in logs.parent.glob(f"{logs.name}.*.log"):
             stale.unlink()
-        worker = [sys.executable, "-m", "kaldi_stab.jobs.worker", _shell_safe(Path(folder)), "JOB"]
+        worker = [*_same_arithmetic(), sys.executable, "-m", "kaldi_stab.jobs.worker", _shell_safe(Path(folder)), "JOB"]
         done = subprocess.run(
             [*command, f"JOB=1:{len(dealt)}", log_pattern, *worker],
             stdin=subprocess.DEVNULL,

@@ -43,8 +43,9 @@ def test_a_real_slurm_agrees(output_of, queue_script, slurm):
 
 
 @pytest.mark.parametrize("cmd", ["run.pl", "slurm.pl --mem 1G"])
-def test_kaldis_own_queue_scripts_agree(output_of, recipe, slurm, cmd):
-    assert output_of(stability, nj=3, cmd=cmd) == output_of(stability)
+@pytest.mark.parametrize("name", ["stability", "select"])
+def test_kaldis_own_queue_scripts_agree(output_of, recipe, slurm, name, cmd):
+    assert output_of(COMMANDS[name], nj=3, cmd=cmd) == output_of(COMMANDS[name])
 
 
 def test_a_cache_never_outlives_its_inputs_or_options(tmp_path):
