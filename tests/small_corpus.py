@@ -43,8 +43,10 @@ def frames_of(data, ali=None, **options):
 
 
 def contents(folder):
-    """Every file's bytes, less the logs."""
-    files = (path for path in folder.rglob("*") if path.is_file() and "log" not in path.relative_to(folder).parts)
+    """Every file's bytes, less the logs and the q/ that queue scripts make beside them."""
+    files = (
+        path for path in folder.rglob("*") if path.is_file() and {"log", "q"}.isdisjoint(path.relative_to(folder).parts)
+    )
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
