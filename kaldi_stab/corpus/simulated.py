@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kaldi_stab.corpus.tokens import thirds
 from kaldi_stab.formats.ark import ArkWriter
 from kaldi_stab.formats.cmvn import cmvn_statistics
 from kaldi_stab.formats.data_dir import SIMULATED
@@ -62,7 +63,7 @@ def _speak(
     """The frames (T, D), and each phone's number of them."""
     lengths = 3 + rng.poisson(np.where(phones == 0, 15, 4.5))
     tokens = voice[phones] + language.token_spread[phones, None, None] * rng.normal(size=(len(phones), 1, _DIM))
-    frames = tokens.reshape(-1, _DIM).repeat(((lengths[:, None] + np.arange(3)) // 3).ravel(), axis=0)
+    frames = tokens.reshape(-1, _DIM).repeat(thirds(lengths).ravel(), axis=0)
     return (frames + rng.normal(0, 0.7, frames.shape)).astype(np.float32), lengths
 
 

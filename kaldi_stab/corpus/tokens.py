@@ -48,15 +48,21 @@ class Tokens:
         return type(self)(offsets_of(counts), self.phone[tokens], self.start[tokens], self.state_frames[tokens])
 
 
+def thirds(length: np.ndarray) -> np.ndarray:
+    """Frames (tokens,) to (tokens, 3) uint16, the later states taking what is left over."""
+    state_frames = np.empty((len(length), STATES), np.uint16)
+    for state in range(STATES):
+        state_frames[:, state] = (length + state) // STATES
+    return state_frames
+
+
 def to_tokens(alignment: Alignment, phone_of_symbol: np.ndarray, num_frames: np.ndarray, frame_shift: float) -> Tokens:
     """Times rounded to frames and clipped to each key's `num_frames`. Phones that are left with no frame go."""
     phones = alignment.phones
     limit = np.repeat(num_frames, phones.counts)
     start, end = (np.rint(times / frame_shift).clip(0, limit).astype(np.int32) for times in (phones.start, phones.end))
     length = np.minimum(end - start, np.iinfo(np.uint16).max)
-    state_frames = np.empty((len(length), STATES), np.uint16)
-    for state in range(STATES):
-        state_frames[:, state] = (length + state) // STATES
+    state_frames = thirds(length)
     if (states := alignment.states) is not None and len(states.start):
         # Each key's frames are moved past those of the keys before it, so that one search serves them all.
         base = offsets_of(num_frames + 1)[:-1]

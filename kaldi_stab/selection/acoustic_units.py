@@ -8,7 +8,7 @@ from numba import njit
 
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Batch, Shard
-from kaldi_stab.corpus.tokens import STATES
+from kaldi_stab.corpus.tokens import STATES, thirds
 from kaldi_stab.formats.alignment import offsets_of, ranges
 from kaldi_stab.gaussians.em import fit_mixture
 from kaldi_stab.gaussians.mixture import Mixture
@@ -106,9 +106,8 @@ def frame_states(batch: Batch, model_phone: np.ndarray) -> np.ndarray:
     """(T,) Phones are cut in thirds, so that every form of one alignment gives one selection."""
     states, tokens = np.full(len(batch.frames), 1 if len(model_phone) else 0, np.int32), batch.tokens
     length = tokens.length
-    thirds = (length[:, None] + np.arange(STATES)) // STATES
     labels = model_phone[tokens.phone, None] * STATES + np.arange(STATES)
-    states[ranges(tokens.start, length)] = np.repeat(labels, thirds.ravel())
+    states[ranges(tokens.start, length)] = np.repeat(labels, thirds(length).ravel())
     return states
 
 
