@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.data_dir import key_kind
+from kaldi_stab.formats.data_dir import key_kind, keys_by_kind
 from kaldi_stab.formats.data_dir_writer import write_data_dir
 from kaldi_stab.formats.file_names import path_endings
 from kaldi_stab.formats.htk_text import match_mask
@@ -47,8 +47,7 @@ def stated_speakers(paths: Sequence[str], mask: str | None, table: Path | None) 
 def finish(stage: Path, out: Path, tables: Tables, frame_shift: float, features: str, notes: Notes) -> Imported:
     """Writes the tables, cut to the utterances of utt2spk, which are those that got features."""
     utt2spk, segments = tables["utt2spk"], tables.get("segments")
-    recordings = {str(segments[utt]).split()[0] for utt in utt2spk} if segments else utt2spk.keys()
-    keys = {"utt": utt2spk.keys(), "spk": set(utt2spk.values()), "reco": recordings}
+    keys = keys_by_kind(utt2spk, {utt: str(segments[utt]).split()[0] for utt in utt2spk} if segments else None)
     kept = {
         name: {key: value for key, value in table.items() if key in keys[key_kind(name) or ""]}
         for name, table in tables.items()

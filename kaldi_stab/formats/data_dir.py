@@ -1,7 +1,7 @@
 """Reading Kaldi data directories."""
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from statistics import median
@@ -45,6 +45,12 @@ def key_kind(name: str) -> str | None:
     if kind in ("utt", "spk", "reco") and rest and not name.endswith(_BACKUP_SUFFIXES):
         return kind
     return _KEY_KINDS.get(name)
+
+
+def keys_by_kind(utt2spk: Mapping[str, object], recording_of: Mapping[str, str] | None) -> dict[str, set[str]]:
+    """The keys of each `key_kind` that these utterances use. Without segments, an utterance is its own recording."""
+    recordings = {recording_of[utt] for utt in utt2spk} if recording_of else set(utt2spk)
+    return {"utt": set(utt2spk), "spk": set(map(str, utt2spk.values())), "reco": recordings}
 
 
 def _seconds(text: str) -> float:
@@ -132,14 +138,13 @@ class DataDir:
         longest = sorted(durations, key=durations.__getitem__)[-10:]
         return round_frame_shift(median(durations[u] / (n + 1) for u, n in self._count_frames(longest).items()))
 
+    def subset_keys(self, utts: Collection[str]) -> dict[str, set[str]]:
+        recording_of = {utt: self.segments[utt].recording for utt in utts} if self.segments else None
+        return keys_by_kind({utt: self.utt2spk[utt] for utt in utts}, recording_of)
+
     def subset_tables(self, utts: Collection[str]) -> dict[str, dict[str, str]]:
         """Every table, cut to these utterances and their speakers and recordings."""
-        segments = self.segments
-        keys = {
-            "utt": set(utts),
-            "spk": {self.utt2spk[utt] for utt in utts},
-            "reco": {segments[utt].recording for utt in utts} if segments else set(utts),
-        }
+        keys = self.subset_keys(utts)
         tables = {}
         for name in self.table_names():
             wanted = keys[key_kind(name) or ""]

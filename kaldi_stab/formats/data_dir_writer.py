@@ -43,8 +43,7 @@ def write_subset(folder: Path, data: DataDir, utts: Collection[str]) -> None:
         if (data.path / name).is_file():
             write_lines(folder / name, [read_text(data.path / name).strip()])
     if (data.path / "stm").is_file():
-        segments = data.segments
-        write_lines(folder / "stm", data.stm_lines({segments[utt].recording if segments else utt for utt in utts}))
+        write_lines(folder / "stm", data.stm_lines(data.subset_keys(utts)["reco"]))
 
 
 def _check_order(utt2spk: Mapping[str, str]) -> None:
