@@ -3,8 +3,8 @@
 import gzip
 import struct
 
-from kaldi_stab.formats.ali import read_alignment
-from kaldi_stab.formats.data_dir import read_data_dir
+from kaldi_stab.formats.alignment_reader import read_alignment
+from kaldi_stab.formats.kaldi.data_dir import read_data_dir
 
 
 def write(path, text):

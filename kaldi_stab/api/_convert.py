@@ -10,16 +10,16 @@ import numpy as np
 from kaldi_stab.api._paths import StrPath, optional_path
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats import alignment_writer as writer
-from kaldi_stab.formats.ali import Source, find_source, known_utterances, read_alignment
 from kaldi_stab.formats.alignment import Alignment
-from kaldi_stab.formats.data_dir import DataDir, read_data_dir
-from kaldi_stab.formats.notes import Notes
-from kaldi_stab.formats.output import output_file, output_folder
-from kaldi_stab.formats.praat_writer import copied_grids
-from kaldi_stab.formats.segments import to_recordings
-from kaldi_stab.formats.textgrid import grid_batches
-from kaldi_stab.formats.words import LEXICON, WordFinder
+from kaldi_stab.formats.alignment_reader import Source, find_source, known_utterances, read_alignment
+from kaldi_stab.formats.kaldi.data_dir import DataDir, read_data_dir
+from kaldi_stab.formats.kaldi.segments import to_recordings
+from kaldi_stab.formats.kaldi.words import LEXICON, WordFinder
+from kaldi_stab.formats.praat.tiers import grid_batches
+from kaldi_stab.formats.praat.writer import copied_grids
 from kaldi_stab.jobs.progress import track
+from kaldi_stab.notes import Notes
+from kaldi_stab.output import output_file, output_folder
 
 Format = Literal["ctm", "textgrid", "mlf", "lab"]
 LevelName = Literal["words", "phones", "states"]
@@ -60,7 +60,7 @@ def convert(
     inputs = [path for path in (ali, lang, phone_table, directory.path if directory else None) if path]
     _refuse_among_inputs(out, to, source, inputs)
     is_copy = source.format == to == "textgrid" and not any((data, tier, level, tier_name, drop_positions, gap_label))
-    with (output_file if to in ("ctm", "mlf") else output_folder)(out, inputs) as stage:
+    with (output_file if to in ("ctm", "mlf") else output_folder)("convert", out, inputs) as stage:
         if is_copy:
             copies = (copied_grids(*batch, notes) for batch in grid_batches(source.files, source.keys))
             writer.write_files(stage, ".TextGrid", (grid for grids in track(copies, "Converting") for grid in grids))

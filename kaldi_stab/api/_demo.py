@@ -9,9 +9,9 @@ from kaldi_stab import api
 from kaldi_stab.api._paths import StrPath
 from kaldi_stab.api._session import check_seed
 from kaldi_stab.corpus.simulated import simulate_corpus
-from kaldi_stab.formats.output import output_folder
 from kaldi_stab.jobs.progress import track
 from kaldi_stab.jobs.runner import job_count
+from kaldi_stab.output import output_folder
 from kaldi_stab.report.page import fragment
 
 # Each folder's question, command and options.
@@ -36,7 +36,7 @@ def demo(out: StrPath, *, seed: int = 0, nj: int | None = None) -> Demo:
     check_seed(seed)
     out, nj = Path(out), job_count(nj)
     data, ali = out / "corpus/data/train", out / "corpus/train.ctm"
-    with output_folder(out / "corpus", ()) as stage:
+    with output_folder("demo", out / "corpus", ()) as stage:
         simulate_corpus(stage, out / "corpus", seed)
     # A first run is mostly numba compiling, which only processes can share out.
     calls = (
@@ -45,7 +45,7 @@ def demo(out: StrPath, *, seed: int = 0, nj: int | None = None) -> Demo:
     )
     sentences = track(Parallel(min(nj, len(_STEPS)), return_as="generator")(calls), "Demo", len(_STEPS))
     answers = {folder: (_STEPS[folder][0], sentence) for folder, sentence in zip(_STEPS, sentences, strict=True)}
-    with output_folder(out, ()) as stage:
+    with output_folder("demo", out, ()) as stage:
         (stage / "report.html").write_text(fragment("demo.html", answers=answers), encoding="utf-8")
     summary = [
         f"These results are for a simulated corpus, not real speech: {data}.",

@@ -6,19 +6,19 @@ from pathlib import Path
 
 from kaldi_stab.api._paths import StrPath, optional_path
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.ali import known_utterances, read_alignment
 from kaldi_stab.formats.alignment import Alignment
-from kaldi_stab.formats.ark import MatrixReader
-from kaldi_stab.formats.data_dir import DataDir, read_data_dir
+from kaldi_stab.formats.alignment_reader import known_utterances, read_alignment
 from kaldi_stab.formats.file_names import FileNames, distinct_endings, written_parts
-from kaldi_stab.formats.htk_features import kind_code, read_header, write_features
-from kaldi_stab.formats.htk_label_writer import create_mlf, label_texts, write_mlf_entries
-from kaldi_stab.formats.htk_script import ORIGINALS, ScriptEntry
-from kaldi_stab.formats.htk_text import quote
-from kaldi_stab.formats.notes import Notes
-from kaldi_stab.formats.output import output_folder
+from kaldi_stab.formats.htk.features import kind_code, read_header, write_features
+from kaldi_stab.formats.htk.label_writer import create_mlf, label_texts, write_mlf_entries
+from kaldi_stab.formats.htk.script import ORIGINALS, ScriptEntry
+from kaldi_stab.formats.htk.strings import quote
+from kaldi_stab.formats.kaldi.ark import MatrixReader
+from kaldi_stab.formats.kaldi.data_dir import DataDir, read_data_dir
 from kaldi_stab.formats.text import read_text, write_lines
 from kaldi_stab.jobs.progress import track
+from kaldi_stab.notes import Notes
+from kaldi_stab.output import output_folder
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def export_htk(
     out, ali = Path(out), optional_path(ali)
     directory, notes = read_data_dir(Path(data)), Notes()
     copy = copy or directory.table(ORIGINALS) is None
-    with output_folder(out, [directory.path, ali]) as stage:
+    with output_folder("export-htk", out, [directory.path, ali]) as stage:
         entries = _write_files(directory, stage, out) if copy else _originals(directory)
         write_lines(stage / "features.scp", (entry.word() for entry in entries.values()))
         endings = distinct_endings([written_parts(entry.logical) for entry in entries.values()])

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kaldi_stab.api._imported import Imported, finish
 from kaldi_stab.api._paths import StrPath, optional_path
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.feature_dir import write_feature_tables
-from kaldi_stab.formats.notes import Notes
-from kaldi_stab.formats.output import output_folder
 from kaldi_stab.formats.text import write_lines
+from kaldi_stab.importers.feature_dir import write_feature_tables
+from kaldi_stab.importers.imported import Imported, finish
 from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.notes import Notes
+from kaldi_stab.output import output_folder
 
 
 def import_audio(
@@ -31,9 +31,9 @@ def import_audio(
     from the tiers' names, else from each file's folder. A wav.scp brings the tables that lie beside it.
     """
     try:
-        from kaldi_stab.api._audio_features import corpus_features, lowest_rate
-        from kaldi_stab.api._audio_sources import folder_corpus, scp_corpus
-        from kaldi_stab.formats.mfcc import MfccConfig
+        from kaldi_stab.features.mfcc import MfccConfig
+        from kaldi_stab.importers.audio_features import corpus_features, lowest_rate
+        from kaldi_stab.importers.audio_sources import folder_corpus, scp_corpus
     except ModuleNotFoundError as error:
         raise InputError(f"import-audio needs {error.name}. In the checkout, run: pip install '.[audio]'") from None
     source, out, notes = Path(source), Path(out), Notes()
@@ -50,7 +50,7 @@ def import_audio(
     config = MfccConfig.read(config_file) if config_file else MfccConfig()
     config = replace(config, sample_frequency=config.sample_frequency or lowest_rate(list(corpus.audio.values())))
     config.check()
-    with output_folder(out, [source, scp, grids, speaker_table, config_file]) as stage:
+    with output_folder("import-audio", out, [source, scp, grids, speaker_table, config_file]) as stage:
         durations: dict[str, dict[str, float]] = {"utt2dur": {}, "reco2dur": {}}
         features = corpus_features(corpus, config, channel, Runner(nj=nj).nj, durations, notes)
         written = write_feature_tables(stage, out, features, corpus.tables["utt2spk"], notes)

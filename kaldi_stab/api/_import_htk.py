@@ -5,18 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from kaldi_stab.api._imported import Imported, finish, stated_speakers
 from kaldi_stab.api._paths import StrPath, optional_path
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.feature_dir import utterance_ids, write_feature_tables
 from kaldi_stab.formats.file_names import keys_of, path_endings, path_parts
-from kaldi_stab.formats.htk_features import Header, read_features, read_header
-from kaldi_stab.formats.htk_script import ORIGINALS, ScriptEntry, read_script
-from kaldi_stab.formats.notes import Notes
-from kaldi_stab.formats.output import output_folder
-from kaldi_stab.formats.segments import LABEL_NAMES
+from kaldi_stab.formats.htk.features import Header, read_features, read_header
+from kaldi_stab.formats.htk.script import ORIGINALS, ScriptEntry, read_script
+from kaldi_stab.formats.kaldi.segments import LABEL_NAMES
 from kaldi_stab.formats.text import write_lines
+from kaldi_stab.importers.feature_dir import utterance_ids, write_feature_tables
+from kaldi_stab.importers.imported import Imported, finish, stated_speakers
 from kaldi_stab.jobs.progress import track
+from kaldi_stab.notes import Notes
+from kaldi_stab.output import output_folder
 
 
 def import_htk(
@@ -51,7 +51,7 @@ def import_htk(
     ids = utterance_ids(names, speakers)
     by_id = dict(sorted(zip(ids, entries, strict=True)))
     first = read_header(Path(entries[0].physical))
-    with output_folder(out, [scp, speaker_table, words]) as stage:
+    with output_folder("import-htk", out, [scp, speaker_table, words]) as stage:
         tables = {
             LABEL_NAMES: {utt: "/".join(path_parts(entry.logical)) for utt, entry in by_id.items()},
             ORIGINALS: {utt: entry.absolute().word() for utt, entry in by_id.items()},
@@ -83,8 +83,8 @@ def _features(
 
 
 def _transcripts(mlf: Path, entries: dict[str, ScriptEntry], notes: Notes) -> dict[str, str]:
-    from kaldi_stab.formats.htk_labels import read_transcripts
-    from kaldi_stab.formats.htk_mlf import mlf_transcriptions
+    from kaldi_stab.formats.htk.labels import read_transcripts
+    from kaldi_stab.formats.htk.mlf import mlf_transcriptions
 
     known = {name: text for batch in mlf_transcriptions(mlf, notes) for name, text in read_transcripts(batch).items()}
     texts = {utt: [known[n] for n in path_endings(entry.logical) if n in known] for utt, entry in entries.items()}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kaldi_stab.api._paths import StrPath
-from kaldi_stab.formats.output import output_folder
+from kaldi_stab.output import output_folder
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -20,7 +20,7 @@ def install_scripts(out: StrPath) -> Installed:
     # A wheel holds them inside the package, and a checkout beside it.
     source = _PACKAGE / "local" if (_PACKAGE / "local").is_dir() else _PACKAGE.parent / "local"
     scripts = sorted(source.glob("*.sh"))
-    with output_folder(Path(out), [source]) as stage:
+    with output_folder("install-scripts", Path(out), [source]) as stage:
         for script in scripts:
             (stage / script.name).write_bytes(script.read_bytes())
             (stage / script.name).chmod(0o755)

@@ -10,17 +10,17 @@ import numpy as np
 from kaldi_stab.api._options import CorpusOptions
 from kaldi_stab.api._paths import StrPath
 from kaldi_stab.api._session import Session, open_session
+from kaldi_stab.corpus.budget import Budget, parse_budget
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.data_dir_writer import write_subset
-from kaldi_stab.formats.table import read_ids
+from kaldi_stab.formats.kaldi.data_dir_writer import write_subset
+from kaldi_stab.formats.kaldi.table import read_ids
 from kaldi_stab.report.select import describe_selection
-from kaldi_stab.selection.budget import Budget, parse_budget
 from kaldi_stab.selection.candidates import Rules
 from kaldi_stab.selection.choose import at_random, by_matching, choose, in_order, rows_of
 from kaldi_stab.selection.closeness import compare
-from kaldi_stab.selection.pca import rank_by_pca
-from kaldi_stab.selection.traits import Trait, cross_traits, speaker_traits
+from kaldi_stab.selection.nearest_centroid import rank_by_pca
+from kaldi_stab.speakers.traits import Trait, cross_traits, speaker_traits
 
 MethodName = Literal["match", "pca", "random"]
 MOST_BUDGETS = 20

@@ -11,9 +11,9 @@ from kaldi_stab.api._paths import StrPath, optional_path
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.load import load_corpus
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.notes import Notes
-from kaldi_stab.formats.output import output_folder
 from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.notes import Notes
+from kaldi_stab.output import output_folder
 from kaldi_stab.report.page import FIGURE_FORMATS, Section, write_report
 from kaldi_stab.report.record import make_record
 from kaldi_stab.report.tables import Table
@@ -87,7 +87,7 @@ def open_session(
     record = make_record(command, inputs, {**settings, **recorded})
     sources = [*inputs.values(), *files, *map(given.get, _INPUT_OPTIONS)]
     is_new = not out.exists()
-    with output_folder(out, list(map(optional_path, sources))) as stage:
+    with output_folder(command, out, list(map(optional_path, sources))) as stage:
         try:
             yield Session(out, stage, runner, options, record)
         except InputError:

@@ -10,7 +10,7 @@ from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.sample import take_census
 from kaldi_stab.corpus.units import find_units
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.table import write_table
+from kaldi_stab.formats.kaldi.table import write_table
 from kaldi_stab.report.similarity import similarity_answer, similarity_sections
 from kaldi_stab.stability.grid import check_between, check_rows
 from kaldi_stab.stability.similarity import (

@@ -6,10 +6,10 @@ from typing import Unpack
 from kaldi_stab.api._options import CorpusOptions
 from kaldi_stab.api._paths import StrPath
 from kaldi_stab.api._session import open_session
-from kaldi_stab.formats.data_dir_writer import write_subset
+from kaldi_stab.corpus.budget import parse_budget
+from kaldi_stab.formats.kaldi.data_dir_writer import write_subset
 from kaldi_stab.report.split import describe_split
-from kaldi_stab.selection.budget import parse_budget
-from kaldi_stab.selection.split import TRAIN, draw_parts, profile_speakers, size_targets
+from kaldi_stab.splitting.split import TRAIN, draw_parts, profile_speakers, size_targets
 
 
 @dataclass(frozen=True)

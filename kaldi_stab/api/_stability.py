@@ -15,7 +15,7 @@ from kaldi_stab.corpus.phone_classes import phone_classes as find_classes
 from kaldi_stab.corpus.sample import take_census
 from kaldi_stab.corpus.units import UnitKind, find_units
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.notes import Notes
+from kaldi_stab.notes import Notes
 from kaldi_stab.report.stability import stability_sections
 from kaldi_stab.stability import advice
 from kaldi_stab.stability.design import DEFAULT_TARGET

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from kaldi_stab.api._paths import StrPath
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.data_dir import read_data_dir
-from kaldi_stab.formats.data_dir_writer import write_subset
-from kaldi_stab.formats.notes import Notes
-from kaldi_stab.formats.output import output_folder
-from kaldi_stab.formats.table import read_ids
+from kaldi_stab.formats.kaldi.data_dir import read_data_dir
+from kaldi_stab.formats.kaldi.data_dir_writer import write_subset
+from kaldi_stab.formats.kaldi.table import read_ids
+from kaldi_stab.notes import Notes
+from kaldi_stab.output import output_folder
 from kaldi_stab.report.record import make_record, write_results
 
 
@@ -33,7 +33,7 @@ def subset(data: StrPath, out: StrPath, *, utt_list: StrPath) -> Subset:
         notes.add(f"Listed ids that {data} lacks, skipped", unknown[0], len(unknown))
     speakers = len({source.utt2spk[utt] for utt in utts})
     summary = [f"Kept {len(utts):,} of {len(source.utt2spk):,} utterances, from {speakers:,} speakers.", *notes.lines()]
-    with output_folder(Path(out), [source.path, Path(utt_list)]) as stage:
+    with output_folder("subset", Path(out), [source.path, Path(utt_list)]) as stage:
         write_subset(stage, source, utts)
         record = make_record("subset", {"data": data}, {"utt_list": utt_list})
         write_results(stage, record, summary, {"skipped": {"utterance": unknown}})

@@ -10,7 +10,7 @@ from kaldi_stab.corpus.load import MISFIT
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.text import write_lines
 from kaldi_stab.report.variation import EXCLUDE, describe_variation
-from kaldi_stab.selection.variation import Variation, analyse_variation
+from kaldi_stab.variation.analysis import Variation, analyse_variation
 
 MOST_COMPONENTS = 100
 

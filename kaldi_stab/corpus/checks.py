@@ -9,7 +9,7 @@ from kaldi_stab.corpus.persons import Persons
 from kaldi_stab.corpus.phones import Inventory
 from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.data_dir import DataDir, round_frame_shift
+from kaldi_stab.formats.kaldi.data_dir import DataDir, round_frame_shift
 
 MAX_LABELS = 5_000
 # Aligners end at the audio's end, which is up to three frames past the last window's start, and chain models round up.

@@ -8,12 +8,12 @@ import numpy as np
 
 from kaldi_stab.corpus.features import Features
 from kaldi_stab.corpus.persons import Persons
-from kaldi_stab.corpus.pipeline import Pipeline
 from kaldi_stab.corpus.shard import SHARD_FRAMES, Shard
 from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.alignment import batch_bounds
-from kaldi_stab.formats.data_dir import SIMULATED, DataDir
+from kaldi_stab.features.pipeline import Pipeline
+from kaldi_stab.formats.kaldi.data_dir import SIMULATED, DataDir
+from kaldi_stab.ragged import batch_bounds
 
 
 @dataclass(frozen=True, eq=False)

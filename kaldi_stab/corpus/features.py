@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from kaldi_stab.corpus.pipeline import Adaptation, FeatureMode, Pipeline, choose_pipeline
 from kaldi_stab.corpus.shard import SHARD_FRAMES, Stored, check_dimension, not_finite
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.alignment import batch_bounds
-from kaldi_stab.formats.ark import Location, MatrixReader, read_ark
-from kaldi_stab.formats.cmvn import cmvn_statistics
-from kaldi_stab.formats.data_dir import DataDir
+from kaldi_stab.features.cmvn import cmvn_statistics
+from kaldi_stab.features.pipeline import Adaptation, FeatureMode, Pipeline, choose_pipeline
+from kaldi_stab.formats.kaldi.ark import Location, MatrixReader, read_ark
+from kaldi_stab.formats.kaldi.data_dir import DataDir
 from kaldi_stab.formats.text import read_text
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
+from kaldi_stab.ragged import batch_bounds
 
 _PROBED_UTTERANCES = 5
 _VARIANCE_FLOOR = 1e-20  # Kaldi's

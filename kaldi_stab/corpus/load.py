@@ -18,15 +18,16 @@ from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.features import Features
 from kaldi_stab.corpus.persons import find_persons
 from kaldi_stab.corpus.phones import make_inventory
-from kaldi_stab.corpus.pipeline import FeatureMode
 from kaldi_stab.corpus.tokens import Tokens, to_tokens
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.ali import read_alignment
-from kaldi_stab.formats.alignment import Alignment, ranges
-from kaldi_stab.formats.data_dir import DataDir, read_data_dir
-from kaldi_stab.formats.notes import Notes
+from kaldi_stab.features.pipeline import FeatureMode
+from kaldi_stab.formats.alignment import Alignment
+from kaldi_stab.formats.alignment_reader import read_alignment
+from kaldi_stab.formats.kaldi.data_dir import DataDir, read_data_dir
 from kaldi_stab.jobs.progress import track
 from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.notes import Notes
+from kaldi_stab.ragged import ranges
 
 UNALIGNED = "Utterances with no alignment"
 MISFIT = "Utterances whose alignment runs past their frames"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.data_dir import DataDir
-from kaldi_stab.formats.table import read_table
+from kaldi_stab.formats.kaldi.data_dir import DataDir
+from kaldi_stab.formats.kaldi.table import read_table
 
 _SPEED_PREFIX = re.compile(r"^sp\d\.\d+-")
 

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.table import read_table
+from kaldi_stab.formats.kaldi.table import read_table
 
 # Each class's ARPAbet symbols, with TIMIT's additions, and its IPA letters.
 _CLASSES = {

@@ -9,7 +9,7 @@ import numpy as np
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment import POSITION
-from kaldi_stab.formats.table import read_ids, read_table
+from kaldi_stab.formats.kaldi.table import read_ids, read_table
 
 # Of Kaldi, HTK, TIMIT, MFA and MAUS; then bracketed or marked events, as in <p:>, {BR}, [noise], +NOISE+ and #SIL#.
 _SILENCE = re.compile(

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Shard
 from kaldi_stab.corpus.units import Units, speaker_rows
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.alignment import offsets_of, ranges
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
+from kaldi_stab.ragged import offsets_of, ranges
 
 TOKEN_LEVELS = (5, 10, 20, 50, 100)
 SPEAKER_POOL = 250
@@ -110,7 +110,7 @@ def _choose(corpus: Corpus, census: Census, quota: np.ndarray, first_slot: np.nd
     return np.concatenate(chosen, axis=1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _shuffled_places(unit: np.ndarray, chance: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Each token's place in a random order of its unit's tokens, by Fisher and Yates's shuffle."""
     place, seen = np.empty(len(unit), np.int64), np.zeros(len(counts), np.int64)
@@ -167,7 +167,7 @@ def _read_spans(task: tuple[Shard, np.ndarray, np.ndarray, np.ndarray, bool]) ->
     return {"sums": np.concatenate(sums)} | ({"frames": np.concatenate(frames)} if with_frames else {})
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _span_sums(frames: np.ndarray, first: np.ndarray, length: np.ndarray) -> np.ndarray:
     dim = frames.shape[1]
     sums = np.zeros((len(first), 1 + 2 * dim), np.float32)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from kaldi_stab.corpus.pipeline import Adaptation, Pipeline
 from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.alignment import batch_bounds, offsets_of
-from kaldi_stab.formats.ark import MatrixReader
+from kaldi_stab.features.pipeline import Adaptation, Pipeline
+from kaldi_stab.formats.kaldi.ark import MatrixReader
+from kaldi_stab.ragged import batch_bounds, offsets_of
 
 SHARD_FRAMES = 360_000
 _BATCH_FRAMES = 8_192

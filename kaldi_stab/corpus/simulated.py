@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from kaldi_stab.corpus.tokens import thirds
-from kaldi_stab.formats.ark import ArkWriter
-from kaldi_stab.formats.cmvn import cmvn_statistics
-from kaldi_stab.formats.data_dir import SIMULATED
-from kaldi_stab.formats.data_dir_writer import write_data_dir
+from kaldi_stab.features.cmvn import cmvn_statistics
+from kaldi_stab.formats.kaldi.ark import ArkWriter
+from kaldi_stab.formats.kaldi.data_dir import SIMULATED
+from kaldi_stab.formats.kaldi.data_dir_writer import write_data_dir
 from kaldi_stab.formats.text import write_lines
 
 _VOWELS = ("AH", "IH", "IY", "EH", "AA", "UW")

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from kaldi_stab.formats.alignment import Alignment, offsets_of, ranges
+from kaldi_stab.formats.alignment import Alignment
+from kaldi_stab.ragged import offsets_of, ranges
 
 STATES = 3
 

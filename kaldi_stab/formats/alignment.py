@@ -1,37 +1,22 @@
 """The alignment type that every reader gives and every writer takes."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, groupby, pairwise
+from itertools import compress, groupby
 from typing import Self
 
 import numpy as np
+
+from kaldi_stab.notes import Notes
+from kaldi_stab.ragged import offsets_of, ranges
 
 LEVELS = ("words", "phones", "states")
 TICKS = 10_000_000  # in a second: HTK's 100 ns, the finest time that every format can hold
 MAX_SECONDS = 1e7  # 115 days; a larger time is a mistake, usually of unit
 ROUNDING = 1e-6  # neighbouring times closer than this are one boundary
 POSITION = re.compile(r"(?<=.)_[BIES]$")  # Kaldi's suffix for a phone's place in its word
-BATCH_ROWS = 200_000
-
-
-def offsets_of(counts: np.ndarray | Sequence[int]) -> np.ndarray:
-    """(n,) sizes to (n + 1,) bounds."""
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
-
-
-def ranges(first: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """`arange(first[i], first[i] + counts[i])` for every i, joined."""
-    offsets = offsets_of(counts)
-    return np.arange(offsets[-1]) + np.repeat(first - offsets[:-1], counts)
-
-
-def batch_bounds(sizes: np.ndarray, size: int | None = None) -> Iterator[tuple[int, int]]:
-    """Cut items of the given sizes into consecutive batches of about `size`, or else BATCH_ROWS."""
-    batch = offsets_of(sizes)[:-1] // (size or BATCH_ROWS)
-    return pairwise([*np.flatnonzero(np.diff(batch, prepend=-1)).tolist(), len(sizes)])
 
 
 def to_ticks(seconds: np.ndarray) -> np.ndarray:
@@ -156,6 +141,13 @@ class Level:
         if np.isin(np.flatnonzero(self.start[1:] < self.start[:-1]) + 1, self.offsets).all():
             return self
         return self.rows(np.lexsort((self.start, self.owner)), self.offsets)
+
+
+def note_rows(notes: Notes, what: str, keys: Sequence[str], level: Level, marked: np.ndarray) -> None:
+    """Count the rows of a level that the mask marks."""
+    if marked.any():
+        row = int(marked.argmax())
+        notes.add(what, f"{keys[level.owner[row]]} at {level.start[row]:g} s", int(marked.sum()))
 
 
 def _indices(names: Iterable[str], index: dict[str, int]) -> np.ndarray:

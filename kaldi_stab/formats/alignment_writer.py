@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from kaldi_stab.formats.alignment import Alignment
+from kaldi_stab.formats.alignment import Alignment, note_rows
 from kaldi_stab.formats.blocks import create
 from kaldi_stab.formats.ctm import write_ctm
 from kaldi_stab.formats.file_names import FileNames
-from kaldi_stab.formats.htk_label_writer import create_mlf, label_texts, write_mlf_entries
-from kaldi_stab.formats.notes import Notes
-from kaldi_stab.formats.praat_writer import alignment_grids
+from kaldi_stab.formats.htk.label_writer import create_mlf, label_texts, write_mlf_entries
+from kaldi_stab.formats.praat.writer import alignment_grids
+from kaldi_stab.notes import Notes
 
 
 def write_ctm_file(path: Path, batches: Iterable[Alignment], notes: Notes) -> None:
@@ -28,7 +28,7 @@ def write_ctm_file(path: Path, batches: Iterable[Alignment], notes: Notes) -> No
             phones = batch.phones
             spaced = [symbol for symbol in phones.symbols if symbol.split() != [symbol]]
             if spaced:
-                notes.add_rows("Labels whose white space became _", batch.keys, phones, phones.has_label(*spaced))
+                note_rows(notes, "Labels whose white space became _", batch.keys, phones, phones.has_label(*spaced))
                 phones = phones.renamed(re.sub(r"\s+", "_", symbol) or "_" for symbol in phones.symbols)
             write_ctm(stream, replace(batch, phones=phones, channels=tuple(track or "1" for track in batch.tracks)))
 
@@ -50,7 +50,9 @@ def write_textgrids(folder: Path, batches: Iterable[Alignment], notes: Notes, ma
         for batch in batches:
             for level in batch.levels.values():
                 if level.score is not None:
-                    notes.add_rows("Scores left out, as a TextGrid has none", batch.keys, level, ~np.isnan(level.score))
+                    note_rows(
+                        notes, "Scores left out, as a TextGrid has none", batch.keys, level, ~np.isnan(level.score)
+                    )
             yield from alignment_grids(batch, main_tier, notes)
 
     write_files(folder, ".TextGrid", grids())

@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.ark import run_pipe
+from kaldi_stab.formats.kaldi.ark import run_pipe
 
 SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph")
 _FULL_SCALE = 32768  # Kaldi works on 16-bit values

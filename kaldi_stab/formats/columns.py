@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from kaldi_stab.formats.alignment import Level, offsets_of
+from kaldi_stab.formats.alignment import Level
+from kaldi_stab.ragged import offsets_of
 
 
 def encode(labels: pl.Series) -> tuple[np.ndarray, tuple[str, ...]]:

@@ -12,11 +12,12 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from kaldi_stab.formats.alignment import TICKS, Alignment, Level, batch_bounds, offsets_of, ranges, tidy, to_ticks
+from kaldi_stab.formats.alignment import TICKS, Alignment, Level, tidy, to_ticks
 from kaldi_stab.formats.blocks import line_blocks
 from kaldi_stab.formats.columns import encode, scored_labels
 from kaldi_stab.formats.ctm_lines import CtmParser
-from kaldi_stab.formats.notes import Notes
+from kaldi_stab.notes import Notes
+from kaldi_stab.ragged import batch_bounds, offsets_of, ranges
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import polars as pl
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment import MAX_SECONDS
 from kaldi_stab.formats.blocks import decode
-from kaldi_stab.formats.notes import Notes
+from kaldi_stab.notes import Notes
 
 _SCHEMA = pl.Schema(
     {

@@ -4,7 +4,7 @@ import numpy as np
 
 from kaldi_stab.gaussians.em_diagonal import fit_diagonal
 from kaldi_stab.gaussians.mixture import Mixture, normalise
-from kaldi_stab.gaussians.sums import VARIANCE_FLOOR
+from kaldi_stab.gaussians.statistics import VARIANCE_FLOOR
 
 TOLERANCE = 1e-3  # gain in log-likelihood per frame; this and the next are scikit-learn's defaults
 MAX_ITERATIONS = 100

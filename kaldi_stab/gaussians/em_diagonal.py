@@ -4,15 +4,14 @@ Frames are held in blocks of (dimension, frame), so that every inner loop runs a
 """
 
 import numpy as np
-from numba import njit
+
+from kaldi_stab.compiled import compiled
 
 BLOCK = 256
 WARM_UP_FRAMES = 256  # per component: the early iterations only place the components, which a sample can do
 
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
-
-@_kernel
+@compiled(fastmath=True)
 def fit_diagonal(
     frames: np.ndarray, order: np.ndarray, components: int, floor: float, tolerance: float, max_iterations: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -37,7 +36,7 @@ def fit_diagonal(
         used = min(total, 4 * used)
 
 
-@_kernel
+@compiled(fastmath=True)
 def _seed_means(block: np.ndarray, count: int, components: int) -> np.ndarray:
     """Greedy seeding: each mean is the candidate frame that brings the block's frames closest to a mean."""
     dim, candidates = len(block), min(count, 10 * components)
@@ -63,7 +62,7 @@ def _seed_means(block: np.ndarray, count: int, components: int) -> np.ndarray:
     return means
 
 
-@_kernel
+@compiled(fastmath=True)
 def _iterate(
     blocks: np.ndarray, used: int, weights: np.ndarray, means: np.ndarray, variances: np.ndarray, floor: float
 ) -> float:
@@ -91,7 +90,7 @@ def _iterate(
     return score / used
 
 
-@_kernel
+@compiled(fastmath=True)
 def _score(block: np.ndarray, offset: np.ndarray, linear: np.ndarray, square: np.ndarray, out: np.ndarray) -> None:
     components, dim = linear.shape
     for k in range(components):
@@ -103,7 +102,7 @@ def _score(block: np.ndarray, offset: np.ndarray, linear: np.ndarray, square: np
                 out[k, t] += (a + b * block[d, t]) * block[d, t]
 
 
-@_kernel
+@compiled(fastmath=True)
 def _normalise(scores: np.ndarray, count: int) -> float:
     """Turns (K, BLOCK) log scores into shares, 0 past `count`. Gives the sum of the frames' log-likelihoods."""
     top, total = scores[0].copy(), np.zeros(BLOCK, np.float32)
@@ -127,7 +126,7 @@ def _normalise(scores: np.ndarray, count: int) -> float:
     return score
 
 
-@_kernel
+@compiled(fastmath=True)
 def _exp(x: np.float32) -> np.float32:
     """exp(x) for x <= 0 to within 1e-5, as exp(x / 32)³². The C library's exp would not be vectorised."""
     y = max(x, np.float32(-30)) * np.float32(1 / 32)
@@ -139,7 +138,7 @@ def _exp(x: np.float32) -> np.float32:
     return power
 
 
-@_kernel
+@compiled(fastmath=True)
 def _accumulate(
     block: np.ndarray, shares: np.ndarray, counts: np.ndarray, first: np.ndarray, second: np.ndarray
 ) -> None:

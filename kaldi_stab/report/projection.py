@@ -9,9 +9,9 @@ import numpy as np
 from kaldi_stab.report.figures import COLOURS, MARKERS, Figure
 from kaldi_stab.report.page import Section, fragment
 from kaldi_stab.report.tables import Table
-from kaldi_stab.selection.clusters import Clusters
-from kaldi_stab.selection.pca import PcaRanking
-from kaldi_stab.selection.traits import Trait
+from kaldi_stab.selection.nearest_centroid import PcaRanking
+from kaldi_stab.speakers.clusters import Clusters
+from kaldi_stab.speakers.traits import Trait
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

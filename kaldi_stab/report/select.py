@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kaldi_stab.corpus.budget import Budget
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.report.figures import COLOURS, Figure
 from kaldi_stab.report.page import Section
 from kaldi_stab.report.projection import Projection, pca_section
 from kaldi_stab.report.tables import Table
-from kaldi_stab.selection.budget import Budget
 from kaldi_stab.selection.choose import rows_of
 from kaldi_stab.selection.closeness import DRAWS, Closeness, Comparison
-from kaldi_stab.selection.clusters import CLUSTERED_COMPONENTS
-from kaldi_stab.selection.components import principal_components
-from kaldi_stab.selection.pca import PcaRanking
-from kaldi_stab.selection.traits import make_trait, speaker_traits
+from kaldi_stab.selection.nearest_centroid import PcaRanking
+from kaldi_stab.speakers.clusters import CLUSTERED_COMPONENTS
+from kaldi_stab.speakers.components import principal_components
+from kaldi_stab.speakers.traits import make_trait, speaker_traits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -11,8 +11,8 @@ from kaldi_stab.report.figures import COLOURS, Figure
 from kaldi_stab.report.page import Section
 from kaldi_stab.report.projection import Projection, component_columns
 from kaldi_stab.report.tables import Table
-from kaldi_stab.selection.split import TRAIN, SpeakerProfiles
-from kaldi_stab.selection.traits import Trait
+from kaldi_stab.speakers.traits import Trait
+from kaldi_stab.splitting.split import TRAIN, SpeakerProfiles
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

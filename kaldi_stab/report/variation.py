@@ -10,8 +10,8 @@ from kaldi_stab.report.figures import Figure
 from kaldi_stab.report.page import Section
 from kaldi_stab.report.projection import Projection, cluster_trait, component_columns
 from kaldi_stab.report.tables import Table
-from kaldi_stab.selection.outliers import FLAG_SCORE, Outliers
-from kaldi_stab.selection.variation import Variation
+from kaldi_stab.variation.analysis import Variation
+from kaldi_stab.variation.outliers import FLAG_SCORE, Outliers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -1,1 +1,1 @@
-"""Supervectors, clusters, matching and splits."""
+"""Which utterances should I train on?"""

@@ -4,24 +4,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Batch, Shard
 from kaldi_stab.corpus.tokens import STATES, thirds
-from kaldi_stab.formats.alignment import offsets_of, ranges
 from kaldi_stab.gaussians.em import fit_mixture
 from kaldi_stab.gaussians.mixture import Mixture
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
+from kaldi_stab.ragged import offsets_of, ranges
 
 _FITTED_FRAMES = 300_000
 _FRAMES_PER_UNIT = 40
 _VARIANCE_FLOOR = 0.01
 _MOST_SQUARE = 12.0  # of a standardised value, so that one wild frame does not count for many
 _LANES = 16  # rows of sums are padded to a multiple of this, for the processor's vector instructions
-
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 @dataclass(frozen=True)
@@ -146,7 +144,7 @@ def _sample(task: tuple[Shard, np.ndarray, int]) -> Arrays:
     return {"frames": np.vstack([part[0] for part in parts]), "states": np.concatenate([part[1] for part in parts])}
 
 
-@kernel
+@compiled(fastmath=True)
 def _best_of_states(scores: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shape = len(bounds) - 1, scores.shape[1]
     best, unit = np.empty(shape, np.float32), np.empty(shape, np.int32)
@@ -160,7 +158,7 @@ def _best_of_states(scores: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray,
     return best, unit
 
 
-@kernel
+@compiled(fastmath=True)
 def _likeliest(
     frames: np.ndarray,
     states: np.ndarray,
@@ -183,7 +181,7 @@ def _likeliest(
     return unit
 
 
-@kernel
+@compiled(fastmath=True)
 def _enter(
     unit: np.ndarray,
     starts: np.ndarray,
@@ -208,7 +206,7 @@ def _enter(
     return entry
 
 
-@kernel
+@compiled(fastmath=True)
 def _add_frames(
     frames: np.ndarray,
     unit: np.ndarray,
@@ -225,7 +223,7 @@ def _add_frames(
             total[d] -= aim[k, d]
 
 
-@njit(inline="always", fastmath=True)
+@compiled(fastmath=True, inline=True)
 def add_frame(frame: np.ndarray, mean: np.ndarray, inverse: np.ndarray, weight: np.float32, total: np.ndarray) -> None:
     """The unit's log-likelihood has this gradient, in coordinates where its Fisher information is the identity."""
     second = total[len(frame) :]

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from kaldi_stab.corpus.budget import Budget
 from kaldi_stab.corpus.corpus import Corpus
-from kaldi_stab.selection.budget import Budget
 
 BUDGET, SPEAKER, GROUP = range(3)
 ROUNDING = 1e-7  # of a sum of durations

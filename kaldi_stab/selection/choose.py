@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from kaldi_stab.corpus.budget import Budget
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.errors import InputError
 from kaldi_stab.jobs.runner import Runner
-from kaldi_stab.selection.budget import Budget
 from kaldi_stab.selection.candidates import BUDGET, ROUNDING, SPEAKER, Candidates, Rules, find_candidates
 from kaldi_stab.selection.match import Matcher
 from kaldi_stab.selection.survey import Scope, Survey, survey_corpus

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Shard
 from kaldi_stab.gaussians.bound import diagonal_distance
-from kaldi_stab.gaussians.sums import moments, variance_floor
+from kaldi_stab.gaussians.statistics import moments, variance_floor
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
-from kaldi_stab.selection.supervectors import SPEAKER_PRIOR_FRAMES, Layout, ShardSums, state_means, supervectors
+from kaldi_stab.speakers.supervectors import SPEAKER_PRIOR_FRAMES, Layout, ShardSums, state_means, supervectors
 
 DRAWS = 5
 
@@ -85,7 +85,7 @@ def _sum_shard(task: tuple[Shard, np.ndarray, Layout, np.ndarray, int]) -> Array
     return speakers.arrays() | {"phone_sums": sums.reshape(-1, *shape)}
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add_phones(
     frames: np.ndarray, offsets: np.ndarray, slot: np.ndarray, start: np.ndarray, length: np.ndarray, sums: np.ndarray
 ) -> None:

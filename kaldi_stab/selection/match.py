@@ -8,9 +8,9 @@ import numpy as np
 
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Shard
-from kaldi_stab.formats.alignment import offsets_of, ranges
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
+from kaldi_stab.ragged import offsets_of, ranges
 from kaldi_stab.selection.acoustic_units import AcousticUnits, UnitSums, sum_owners
 from kaldi_stab.selection.candidates import BUDGET, SPEAKER, Candidates, Limits
 from kaldi_stab.selection.objective import Objective, Start, Subset, make_objective

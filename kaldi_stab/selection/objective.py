@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kaldi_stab.selection.acoustic_units import UnitSums, kernel
+from kaldi_stab.compiled import compiled
+from kaldi_stab.selection.acoustic_units import UnitSums
 from kaldi_stab.selection.survey import Survey
 
 PRIOR_FRAMES = 15.0
@@ -95,7 +96,7 @@ class Subset:
         _move(item, sign, self._objective.empty, *self._entries[:-1], *self._state)
 
 
-@kernel
+@compiled(fastmath=True)
 def _gains(
     items: np.ndarray,
     sign: float,
@@ -122,7 +123,7 @@ def _gains(
     return gains
 
 
-@kernel
+@compiled(fastmath=True)
 def _move(
     item: int,
     sign: float,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.tokens import STATES, Tokens
-from kaldi_stab.selection.acoustic_units import kernel
 
 ACOUSTIC_SCALE = 0.1
 _ENTRY = 0.4  # what entering a phone costs, beyond its bigram probability
@@ -39,7 +39,7 @@ def recognise(scores: np.ndarray, follows: np.ndarray, reference: np.ndarray) ->
     return posterior, posterior * gained
 
 
-@kernel
+@compiled(fastmath=True)
 def _sweep(likelihood: np.ndarray, follows: np.ndarray, phone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each frame and state, the weight of the paths that arrive there, and their mean number of right frames
     so far. Both exclude the frame itself; the first is scaled, and the second shifted, by a constant for each frame.

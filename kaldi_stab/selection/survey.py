@@ -7,12 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Batch, Shard
 from kaldi_stab.corpus.tokens import STATES
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
-from kaldi_stab.selection.acoustic_units import AcousticUnits, UnitSums, add_frame, fit_units, frame_states, kernel
+from kaldi_stab.selection.acoustic_units import AcousticUnits, UnitSums, add_frame, fit_units, frame_states
 from kaldi_stab.selection.phone_loop import bigram, recognise
 
 _MOST_UNITS, _MOST_UNALIGNED_UNITS = 700, 128
@@ -98,7 +99,7 @@ def _survey_shard(task: tuple[Shard, AcousticUnits, np.ndarray]) -> Arrays:
     return sums.totals() | {"slope": slope, "weight_slope": weight_slope, "confusion": confusion}
 
 
-@kernel
+@compiled(fastmath=True)
 def _add_gradient(
     frames: np.ndarray,
     unit: np.ndarray,

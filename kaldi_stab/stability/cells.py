@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.sample import UnitSample, named_rng
-from kaldi_stab.formats.alignment import ranges
 from kaldi_stab.gaussians.bound import diagonal_distance, full_distance, to_bound
 from kaldi_stab.gaussians.em import fit_mixture
 from kaldi_stab.gaussians.mixture import Mixture
 from kaldi_stab.gaussians.sampled_bound import pooled_bounds
-from kaldi_stab.gaussians.sums import moments, variance_floor
+from kaldi_stab.gaussians.statistics import moments, variance_floor
+from kaldi_stab.ragged import ranges
 from kaldi_stab.stability.grid import Grid
 
 _PAIRS_AT_ONCE = 4000
@@ -82,7 +82,7 @@ class Cells:
         return chosen.reshape(draws, speakers, self.grid.subsets)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _prefix_sums(sums: np.ndarray) -> np.ndarray:
     prefix = np.empty((len(sums) + 1, sums.shape[1]))
     prefix[0] = 0
@@ -92,7 +92,7 @@ def _prefix_sums(sums: np.ndarray) -> np.ndarray:
     return prefix
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _subset_sums(prefix: np.ndarray, starts: np.ndarray, tokens: int, sizes: np.ndarray) -> np.ndarray:
     """(sizes, draws, subsets, 1 + 2D): the sums of each subset's first speakers, for ascending numbers of them."""
     draws, _, subsets = starts.shape

@@ -6,11 +6,11 @@ influences gives the variance that they share: through their speaker, through th
 """
 
 import numpy as np
-from numba import njit
 
+from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.sample import SPEAKER_POOL, UnitSample, named_rng
 from kaldi_stab.gaussians.bound import diagonal_distance
-from kaldi_stab.gaussians.sums import moments, variance_floor
+from kaldi_stab.gaussians.statistics import moments, variance_floor
 
 LEAST_SPEAKERS = 4  # with two or more tokens each
 _HALF_WEIGHT_TOKENS = 8  # a speaker's mean is about as noisy as speakers differ when it rests on this many tokens
@@ -77,7 +77,7 @@ def _curvature(means: np.ndarray, metric: np.ndarray, floor: np.ndarray, rng: np
     return float(np.clip(size * (quadratic / max(of_mean_bound, 1e-12) - 1), 0, size))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _speaker_products(
     sums: np.ndarray, utterance: np.ndarray, offsets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -105,7 +105,7 @@ def _speaker_products(
     return totals, products, pairs
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _add_products(out: np.ndarray, sums: np.ndarray) -> None:
     """The form is symmetric, so the upper triangle takes each cross term twice."""
     dim, count = out.shape[2], sums[0]

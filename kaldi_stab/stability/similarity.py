@@ -9,7 +9,7 @@ from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.sample import Census, sample_tokens, token_quota
 from kaldi_stab.errors import InputError
 from kaldi_stab.gaussians.bound import diagonal_distance, to_bound
-from kaldi_stab.gaussians.sums import moments, variance_floor
+from kaldi_stab.gaussians.statistics import moments, variance_floor
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.stability.variability import JACKKNIFE_GROUPS, student_95
 

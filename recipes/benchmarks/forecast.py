@@ -15,9 +15,9 @@ import numpy as np
 from kaldi_stab.corpus.load import load_corpus
 from kaldi_stab.corpus.sample import sample_tokens, take_census
 from kaldi_stab.corpus.units import find_units
-from kaldi_stab.formats.alignment import offsets_of
 from kaldi_stab.gaussians.bound import to_distance
 from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.ragged import offsets_of
 from kaldi_stab.stability.cells import Cells
 from kaldi_stab.stability.components import estimate_components
 from kaldi_stab.stability.grid import Grid

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from kaldi_stab import api
-from kaldi_stab.formats.data_dir import read_data_dir
+from kaldi_stab.formats.kaldi.data_dir import read_data_dir
 from kaldi_stab.gaussians.bound import to_distance
 
 MINUTES, DRAWS = (4, 8, 16, 32, 64), 2

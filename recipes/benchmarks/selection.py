@@ -19,7 +19,7 @@ from scipy import stats
 from selection_apricot import select_by_apricot
 
 from kaldi_stab import api
-from kaldi_stab.formats.data_dir import DataDir, read_data_dir
+from kaldi_stab.formats.kaldi.data_dir import DataDir, read_data_dir
 from kaldi_stab.formats.text import write_lines
 
 CORPORA = "librispeech", "speechocean"

@@ -11,7 +11,7 @@ import numpy as np
 from apricot import FeatureBasedSelection
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from kaldi_stab.formats.data_dir import read_data_dir
+from kaldi_stab.formats.kaldi.data_dir import read_data_dir
 
 
 def triphones(phones: list[str]) -> list[str]:

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from kaldi_stab.corpus.load import load_corpus
-from kaldi_stab.formats.table import read_table
+from kaldi_stab.formats.kaldi.table import read_table
 from kaldi_stab.jobs.runner import Runner
-from kaldi_stab.selection.difficulty import edit_distance
-from kaldi_stab.selection.split import draw_parts, profile_speakers, size_targets
+from kaldi_stab.splitting.difficulty import edit_distance
+from kaldi_stab.splitting.split import draw_parts, profile_speakers, size_targets
 
 RANDOM_DRAWS = 5000
 

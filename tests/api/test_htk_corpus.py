@@ -8,8 +8,8 @@ from alignment_files import htk_file, rows, write
 from kaldi_stab import InputError
 from kaldi_stab.api import export_htk, import_htk, subset
 from kaldi_stab.corpus.load import load_corpus
-from kaldi_stab.formats.feature_dir import utterance_ids
-from kaldi_stab.formats.table import read_table
+from kaldi_stab.formats.kaldi.table import read_table
+from kaldi_stab.importers.feature_dir import utterance_ids
 
 MFCC_0_D_A = 0x2000 + 0x300 + 6
 FRAMES = np.random.default_rng(0).normal(size=(40, 6)).astype(np.float32)

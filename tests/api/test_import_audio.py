@@ -9,7 +9,7 @@ from alignment_files import data_dir, rows, textgrid, write
 
 from kaldi_stab import InputError
 from kaldi_stab.api import import_audio
-from kaldi_stab.formats.table import read_table
+from kaldi_stab.formats.kaldi.table import read_table
 
 
 def audio(path, seconds=1.0, rate=16000, channels=1):

@@ -11,7 +11,7 @@ from small_corpus import contents, edit, save, write_corpus
 
 from kaldi_stab import api
 from kaldi_stab.corpus.load import load_corpus
-from kaldi_stab.formats.data_dir import read_data_dir
+from kaldi_stab.formats.kaldi.data_dir import read_data_dir
 from kaldi_stab.formats.text import write_lines
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.selection.closeness import compare

@@ -7,9 +7,9 @@ from small_corpus import edit, save, shell, write_corpus
 
 from kaldi_stab import api
 from kaldi_stab.corpus.load import load_corpus
-from kaldi_stab.formats.table import read_table, write_table
+from kaldi_stab.formats.kaldi.table import read_table, write_table
 from kaldi_stab.jobs.runner import Runner
-from kaldi_stab.selection.split import profile_speakers
+from kaldi_stab.splitting.split import profile_speakers
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from small_corpus import edit, write_corpus
 
 from kaldi_stab import api
-from kaldi_stab.formats.table import read_ids, read_table, write_table
+from kaldi_stab.formats.kaldi.table import read_ids, read_table, write_table
 
 plant = runpy.run_path(str(Path(__file__).parents[2] / "recipes/benchmarks/variation.py"))["plant"]
 

@@ -8,7 +8,7 @@ from kaldi_stab import InputError
 from kaldi_stab.api import convert
 from kaldi_stab.corpus.load import MISFIT, UNALIGNED, load_corpus
 from kaldi_stab.corpus.phones import make_inventory
-from kaldi_stab.formats.notes import Notes
+from kaldi_stab.notes import Notes
 
 
 def scaled(factor):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from small_corpus import shell
 
 from kaldi_stab import InputError
-from kaldi_stab.formats.ark import ArkWriter, MatrixReader, read_ark
-from kaldi_stab.formats.table import read_table
+from kaldi_stab.formats.kaldi.ark import ArkWriter, MatrixReader, read_ark
+from kaldi_stab.formats.kaldi.table import read_table
 
 MATRIX = np.arange(1, 41, dtype=np.float32).reshape(10, 4)
 

@@ -4,10 +4,10 @@ import random
 import pytest
 from alignment_files import rows, write
 
-from kaldi_stab import InputError
-from kaldi_stab.formats import alignment, blocks
-from kaldi_stab.formats.ali import read_alignment
-from kaldi_stab.formats.notes import Notes
+from kaldi_stab import InputError, ragged
+from kaldi_stab.formats import blocks
+from kaldi_stab.formats.alignment_reader import read_alignment
+from kaldi_stab.notes import Notes
 
 CLEAN = "u1 1 0.00 0.10 a\nu1 1 0.10 0.20 é\nu2 1 0.00 0.50 a\n"
 ROWS = {"u1": [(0, 0.1, "a"), (0.1, 0.3, "é")], "u2": [(0, 0.5, "a")]}
@@ -16,7 +16,7 @@ ROWS = {"u1": [(0, 0.1, "a"), (0.1, 0.3, "é")], "u2": [(0, 0.5, "a")]}
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 200)
-    monkeypatch.setattr(alignment, "BATCH_ROWS", 25)
+    monkeypatch.setattr(ragged, "BATCH_ROWS", 25)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from small_corpus import edit, write_corpus
 
 from kaldi_stab import InputError
-from kaldi_stab.formats.data_dir import read_data_dir
-from kaldi_stab.formats.table import read_table, write_table
+from kaldi_stab.formats.kaldi.data_dir import read_data_dir
+from kaldi_stab.formats.kaldi.table import read_table, write_table
 
 WORDS = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=6)
 

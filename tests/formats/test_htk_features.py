@@ -5,8 +5,8 @@ import pytest
 from alignment_files import htk_file, write
 
 from kaldi_stab import InputError
-from kaldi_stab.formats.htk_features import kind_code, read_features
-from kaldi_stab.formats.htk_script import ScriptEntry, read_script
+from kaldi_stab.formats.htk.features import kind_code, read_features
+from kaldi_stab.formats.htk.script import ScriptEntry, read_script
 
 FRAMES = np.arange(30, dtype=np.float32).reshape(10, 3)
 

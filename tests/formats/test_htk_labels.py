@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from kaldi_stab import InputError
 from kaldi_stab.api import convert
 from kaldi_stab.formats import blocks
-from kaldi_stab.formats.htk_text import match_mask, quote, unquote
-from kaldi_stab.formats.notes import Notes
+from kaldi_stab.formats.htk.strings import match_mask, quote, unquote
+from kaldi_stab.notes import Notes
 
 HVITE = """#!MLF!#
 "*/u.lab"

@@ -6,7 +6,7 @@ import pytest
 from alignment_files import CHAIN_MODEL, data_dir, int_ark, kaldi_dir, rows, write
 
 from kaldi_stab import InputError
-from kaldi_stab.formats import int_ark as int_ark_module
+from kaldi_stab.formats.kaldi import int_ark as int_ark_module
 
 # The phone a twice in a row, then sil.
 REORDERED = [6, 5, 8, 6, 8, 7, 7, 2, 4, 3]

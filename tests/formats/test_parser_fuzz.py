@@ -12,7 +12,7 @@ from alignment_files import TEXT_MODEL, htk_file, int_ark, kaldi_dir, rows, text
 
 from kaldi_stab import InputError
 from kaldi_stab.api import convert, import_htk
-from kaldi_stab.formats.htk_features import read_features
+from kaldi_stab.formats.htk.features import read_features
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 120))
 PIECES = [

@@ -1,10 +1,9 @@
 import pytest
 from alignment_files import data_dir, rows, textgrid, write
 
-from kaldi_stab import InputError
+from kaldi_stab import InputError, ragged
 from kaldi_stab.api import convert
-from kaldi_stab.formats import alignment
-from kaldi_stab.formats.notes import Notes
+from kaldi_stab.notes import Notes
 
 # Ann and Bob talk at once, on the two channels of one call.
 UTTERANCES = "ann-1 1 0.000 0.500 a\nann-1 1 0.500 0.400 b\nann-2 1 0.100 0.200 c\nbob-1 1 0.000 1.000 d\n"
@@ -22,7 +21,7 @@ def call(tmp_path):
 
 @pytest.mark.parametrize("to", ["ctm", "textgrid"])
 def test_recording_time_and_back_gives_the_same_utterances(tmp_path, call, to, monkeypatch):
-    monkeypatch.setattr(alignment, "BATCH_ROWS", 1)
+    monkeypatch.setattr(ragged, "BATCH_ROWS", 1)
     ctm = write(tmp_path / "utt.ctm", UTTERANCES)
     convert(ctm, tmp_path / "reco", to=to, data=call, time="recording")
     first, second = ("A", "B") if to == "ctm" else ("ann", "bob")

@@ -5,7 +5,7 @@ from alignment_files import rows, textgrid, write
 
 from kaldi_stab import InputError
 from kaldi_stab.api import convert
-from kaldi_stab.formats.praat import read_grids
+from kaldi_stab.formats.praat.parser import read_grids
 
 DUMP = """form Dump
     sentence list

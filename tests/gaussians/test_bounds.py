@@ -5,7 +5,7 @@ from scipy import integrate, stats
 from kaldi_stab.gaussians.bound import diagonal_distance, full_distance, to_bound, to_distance
 from kaldi_stab.gaussians.mixture import Mixture
 from kaldi_stab.gaussians.sampled_bound import paper_bound, pooled_bounds
-from kaldi_stab.gaussians.sums import moments, variance_floor
+from kaldi_stab.gaussians.statistics import moments, variance_floor
 
 
 def random_mixture(rng, components, dim, full=False, spread=0.3):

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 from small_corpus import contents, edit
 
-from kaldi_stab.formats.table import read_table, write_table
+from kaldi_stab.formats.kaldi.table import read_table, write_table
 
 MARKUP = "x</script><img/src=x/onerror=console.log(1)>y"
 LABELS = {"AH": MARKUP, "N": "ŋ̊", "T": '"t$^$', "S": "ʃ&amp;"}

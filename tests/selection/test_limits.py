@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kaldi_stab import InputError
+from kaldi_stab.corpus.budget import Budget, parse_budget
 from kaldi_stab.corpus.load import load_corpus
-from kaldi_stab.selection.budget import Budget, parse_budget
 from kaldi_stab.selection.candidates import Rules
 from kaldi_stab.selection.choose import at_random, choose, rows_of
 

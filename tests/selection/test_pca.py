@@ -4,10 +4,10 @@ from small_corpus import write_corpus
 
 from kaldi_stab import InputError
 from kaldi_stab.corpus.load import load_corpus
-from kaldi_stab.formats.table import read_table
+from kaldi_stab.formats.kaldi.table import read_table
 from kaldi_stab.jobs.runner import Runner
-from kaldi_stab.selection import pca
-from kaldi_stab.selection.supervectors import pooled_sums, state_means, supervectors
+from kaldi_stab.selection import nearest_centroid as pca
+from kaldi_stab.speakers.supervectors import pooled_sums, state_means, supervectors
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""MFCCs, CMVN, deltas and transforms."""

@@ -1,0 +1,1 @@
+"""HTK's parameter files, script lists, MLFs and label files."""

@@ -1,0 +1,1 @@
+"""Kaldi's archives, tables, data directories and alignment directories."""

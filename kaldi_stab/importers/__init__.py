@@ -1,0 +1,1 @@
+"""Audio, manifests and HTK corpora to data directories, and back."""

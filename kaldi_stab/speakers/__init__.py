@@ -1,0 +1,1 @@
+"""Supervectors, principal components, clusters and speaker tables."""

@@ -1,0 +1,1 @@
+"""Which speakers should I test on?"""
