@@ -1,7 +1,8 @@
 """The utterances to train on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Literal, Unpack, get_args
 
@@ -15,6 +16,7 @@ from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.kaldi.data_dir_writer import write_subset
 from kaldi_stab.formats.kaldi.table import read_ids
+from kaldi_stab.formats.text import write_lines
 from kaldi_stab.report.select import describe_selection
 from kaldi_stab.selection.candidates import Rules
 from kaldi_stab.selection.choose import at_random, by_matching, choose, in_order, rows_of
@@ -23,6 +25,7 @@ from kaldi_stab.selection.nearest_centroid import rank_by_pca
 from kaldi_stab.speakers.traits import Trait, cross_traits, speaker_traits
 
 MethodName = Literal["match", "pca", "random"]
+IdList = StrPath | Iterable[str]  # a list file, a data directory, or the ids themselves
 MOST_BUDGETS = 20
 
 
@@ -49,8 +52,8 @@ def select(
     method: MethodName = "match",
     target: StrPath | None = None,
     target_ali: StrPath | None = None,
-    keep: StrPath | None = None,
-    exclude: StrPath | None = None,
+    keep: IdList | None = None,
+    exclude: IdList | None = None,
     whole_speakers: bool = False,
     speaker_cap: str | int | None = None,
     balance: Sequence[str] = (),
@@ -63,19 +66,25 @@ def select(
     A budget is "5%", "2h", "30m", "90s" or a number of utterances. Several give nested subsets in folders of `out`.
     """
     written = [budget] if isinstance(budget, int) else budget.split(",") if isinstance(budget, str) else list(budget)
+    keep, exclude = _path_or_ids(keep), _path_or_ids(exclude)
     settings = {
         **{"budget": written, "method": method, "target": target, "target_ali": target_ali, "keep": keep},
         **{"exclude": exclude, "whole_speakers": whole_speakers, "speaker_cap": speaker_cap, "balance": balance},
         **{"group_by": group_by, "shard_hours": shard_hours if method == "match" else None},
     }
+    # Ids that came as a Python list are saved with the subset, so that the recorded command can name a file.
+    saved = {name: ids for name, ids in (("keep", keep), ("exclude", exclude)) if isinstance(ids, list)}
+    settings |= {name: Path(out) / f"{name}_list" if ids else None for name, ids in saved.items()}
     _check_options(method, ali, target, target_ali, group_by, shard_hours)
     _parse_budgets(written, 1)  # before the long read
-    files = [target, target_ali, keep, exclude]
+    files = [target, target_ali, *(given for given in (keep, exclude) if isinstance(given, Path))]
     with open_session("select", {"data": data, "ali": ali}, out, settings, options, files) as session:
         corpus, runner, seed = session.load(data, ali), session.runner, session.seed
+        for name, ids in saved.items():
+            write_lines(session.stage / f"{name}_list", ids)
         total = sum(corpus.data.durations.values())
         budgets = _parse_budgets(written, total)
-        corpus, kept = _apply_lists(corpus, keep, exclude, session)
+        corpus, kept = _apply_lists(corpus.originals(), keep, exclude, session)
         if whole_speakers or speaker_cap is not None:
             corpus.require_speakers()
         groups = _groups(corpus, balance)
@@ -86,8 +95,8 @@ def select(
             sample = None if target is None else _load_target(session, corpus, ali, target, target_ali)
             rank = by_matching(corpus, sample, 3600 * shard_hours, runner, seed)
         elif method == "pca":
-            ranking = rank_by_pca(corpus.originals(), runner, seed, group_by)
-            rank = in_order(np.unique(corpus.source_of)[ranking.order])
+            ranking = rank_by_pca(corpus, runner, seed, group_by)
+            rank = in_order(ranking.order)
         else:
             rank = at_random(seed)
         subsets = choose(corpus, budgets, Rules(whole_speakers, cap, groups.codes), kept, rank, seed)
@@ -128,35 +137,41 @@ def _parse_budgets(written: Sequence[str | int], total_seconds: float) -> list[B
 
 
 def _apply_lists(
-    corpus: Corpus, keep: StrPath | None, exclude: StrPath | None, session: Session
+    corpus: Corpus, keep: Path | list[str] | None, exclude: Path | list[str] | None, session: Session
 ) -> tuple[Corpus, set[str]]:
     """The corpus less what is excluded, and the utterances to keep."""
     kept, missing = _listed(corpus, keep)
     if missing:
         raise InputError(
-            f"--keep {keep} lists {missing[0]}, which {corpus.data.path} lacks ({len(missing):,} such ids). "
+            f"--keep lists {missing[0]}, which {corpus.data.path} lacks ({len(missing):,} such ids). "
             "Join the two sets with utils/combine_data.sh, or take those ids off the list."
         )
     excluded, missing = _listed(corpus, exclude)
     if missing:
-        session.notes.add(f"Ids in {exclude} that {corpus.data.path} lacks, ignored", missing[0], len(missing))
+        session.notes.add(f"Ids in --exclude that {corpus.data.path} lacks, ignored", missing[0], len(missing))
     if both := kept & excluded:
-        raise InputError(f"{min(both)} is in both --keep {keep} and --exclude {exclude}. Take it off one list.")
+        raise InputError(f"{min(both)} is in both --keep and --exclude. Take it off one list.")
     if not excluded:
         return corpus, kept
-    session.notes.add(f"Utterances excluded by {exclude}", min(excluded), len(excluded))
+    session.notes.add("Utterances left out by --exclude", min(excluded), len(excluded))
     allowed = np.array([utt not in excluded for utt in corpus.utts])
     if not allowed.any():
-        raise InputError(f"--exclude {exclude} leaves nothing of {corpus.data.path} to choose from. Shorten it.")
+        raise InputError(f"--exclude leaves nothing of {corpus.data.path} to choose from. Shorten it.")
     return corpus.take(allowed), kept
 
 
-def _listed(corpus: Corpus, path: StrPath | None) -> tuple[set[str], list[str]]:
+def _path_or_ids(given: IdList | None) -> Path | list[str] | None:
+    if given is None:
+        return None
+    return Path(given) if isinstance(given, str | PathLike) else sorted(given)
+
+
+def _listed(corpus: Corpus, given: Path | list[str] | None) -> tuple[set[str], list[str]]:
     """The utterances that a list names by their id or their speaker's, with their copies; and its unknown ids."""
-    if path is None:
+    if given is None:
         return set(), []
-    path, utt2spk, persons = Path(path), corpus.data.utt2spk, corpus.persons
-    ids = read_ids(path / "utt2spk" if path.is_dir() else path)
+    utt2spk, persons = corpus.data.utt2spk, corpus.persons
+    ids = read_ids(given / "utt2spk" if given.is_dir() else given) if isinstance(given, Path) else given
     speakers = set(ids) - utt2spk.keys()
     named = {utt for utt, speaker in utt2spk.items() if speaker in speakers or persons.person_of[utt] in speakers}
     origins = {persons.origin_of[utt] for utt in named | (utt2spk.keys() & ids)}

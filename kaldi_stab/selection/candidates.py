@@ -1,5 +1,6 @@
 """What can still be chosen, and the limits on choosing it. Every method ranks these items, and `fill` takes them."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
@@ -79,11 +80,24 @@ class Candidates:
         return self.limits.only(BUDGET, SPEAKER).take_in_order(np.r_[taken, rest[np.argsort(turn, kind="stable")]])
 
 
+def copies_of(corpus: Corpus) -> list[list[str]]:
+    """For each row of a corpus of originals, the utterances with the same speech, aligned or not, itself among them."""
+    by_origin = defaultdict(list)
+    for utt, origin in corpus.persons.origin_of.items():
+        if corpus.data.durations[utt] > 0:
+            by_origin[origin].append(utt)
+    return [by_origin[corpus.persons.origin_of[utt]] for utt in corpus.utts]
+
+
 def find_candidates(corpus: Corpus, budget: Budget, rules: Rules, kept: Collection[str], seed: int) -> Candidates:
     """`kept` are utterances of the data directory, aligned or not. They count against every limit."""
     speakers, groups = len(corpus.speakers), rules.group_of_speaker.max() + 1
     cap = rules.speaker_cap or replace(budget, amount=np.inf)
     counted = np.array([budget.counts_utterances, cap.counts_utterances, budget.counts_utterances])
+
+    copies = copies_of(corpus)
+    sizes = np.array([len(utts) for utts in copies])
+    seconds = np.array([sum(corpus.data.durations[utt] for utt in utts) for utts in copies])
 
     def accounts(speaker: np.ndarray) -> np.ndarray:
         return np.column_stack([0 * speaker, 1 + speaker, 1 + speakers + rules.group_of_speaker[speaker]])
@@ -92,7 +106,7 @@ def find_candidates(corpus: Corpus, budget: Budget, rules: Rules, kept: Collecti
         _, first, item = np.unique(keys[rows], return_index=True, return_inverse=True)
         item_of, speaker = np.full(len(keys), -1), corpus.speaker_of[rows[first]]
         item_of[rows] = item
-        cost = np.where(counted, np.bincount(item)[:, None], np.bincount(item, corpus.seconds[rows])[:, None])
+        cost = np.where(counted, np.bincount(item, sizes[rows])[:, None], np.bincount(item, seconds[rows])[:, None])
         return Candidates(item_of, speaker, Limits(accounts(speaker), cost.astype(float), room))
 
     number = {name: s for s, name in enumerate(corpus.speakers)}
@@ -103,7 +117,10 @@ def find_candidates(corpus: Corpus, budget: Budget, rules: Rules, kept: Collecti
     used = np.bincount(accounts(speaker.clip(0)).ravel(), cost.ravel(), 1 + speakers + groups)
     room = (np.r_[budget.amount, np.full(speakers, cap.amount), np.zeros(groups)] - used).clip(0)
 
-    offer = gather(np.flatnonzero([utt not in kept for utt in corpus.utts]), corpus.source_of)
+    offer = gather(
+        np.flatnonzero([bool(utts) and utt not in kept for utt, utts in zip(corpus.utts, copies, strict=True)]),
+        corpus.source_of,
+    )
     within_cap = np.arange(len(offer.speaker))
     if rules.speaker_cap:
         within_cap = offer.limits.only(SPEAKER).take_in_order(np.random.default_rng(seed).permutation(within_cap))

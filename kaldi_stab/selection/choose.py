@@ -9,7 +9,7 @@ from kaldi_stab.corpus.budget import Budget
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.errors import InputError
 from kaldi_stab.jobs.runner import Runner
-from kaldi_stab.selection.candidates import BUDGET, ROUNDING, SPEAKER, Candidates, Rules, find_candidates
+from kaldi_stab.selection.candidates import BUDGET, ROUNDING, SPEAKER, Candidates, Rules, copies_of, find_candidates
 from kaldi_stab.selection.match import Matcher
 from kaldi_stab.selection.survey import Scope, Survey, survey_corpus
 from kaldi_stab.selection.target import survey_for_target
@@ -28,14 +28,14 @@ def choose(
             f"--keep alone takes {spent:,.0f} {'utterances' if budgets[0].counts_utterances else 'seconds'}, "
             f"more than --budget {budgets[0].text}. The budget includes what is kept, so raise it."
         )
-    subsets = []
+    subsets, copies = [], copies_of(corpus)
     for budget in budgets:
         candidates = find_candidates(corpus, budget, rules, kept, seed)
         limits, order = candidates.limits.only(BUDGET, SPEAKER), np.arange(len(candidates.speaker))
         anything_fits = (limits.cost <= limits.room[limits.account] + ROUNDING).all(axis=1).any()
         if anything_fits and (limits.demand() > limits.room + ROUNDING).any():
             order = method(candidates, rows_of(corpus, kept), budget)
-        kept = kept | {corpus.utts[row] for row in candidates.rows(candidates.fill(order)).tolist()}
+        kept = kept | {utt for row in candidates.rows(candidates.fill(order)).tolist() for utt in copies[row]}
         if not kept:
             what = "speaker" if rules.whole_speakers else "utterance"
             cap = f" and --speaker-cap {rules.speaker_cap.text}" if rules.speaker_cap else ""
@@ -65,7 +65,7 @@ def by_matching(corpus: Corpus, target: Corpus | None, part_seconds: float, runn
 
     def rank(candidates: Candidates, kept: np.ndarray, budget: Budget) -> np.ndarray:
         seconds = budget.amount * (corpus.seconds.mean() if budget.counts_utterances else 1)
-        originals = corpus.seconds[np.unique(corpus.source_of)].sum() / corpus.seconds.sum()
+        originals = len(corpus.utts) / sum(map(len, copies_of(corpus)))
         scope = Scope.for_subset(seconds * originals, corpus.aligned)
         return Matcher(corpus, survey(scope), candidates, kept, runner, seed).rank(part_seconds)
 

@@ -94,12 +94,20 @@ def test_the_recorded_command_gives_the_same_bytes_and_another_seed_does_not(sel
     assert select(budget="4%", method="random", seed=1).utts != select(budget="4%", method="random").utts != first.utts
 
 
+def test_lists_may_be_given_as_ids(select):
+    utts = select(budget="100%", method="random", exclude=["sim01", "sim03-00"]).utts
+    assert "sim03-01" in utts and not [utt for utt in utts if utt.startswith(("sim01", "sim03-00"))]
+    assert select(budget=1, keep={"sim02-05"}, exclude=[]).utts == ["sim02-05"]
+
+
+@pytest.mark.parametrize("copies_aligned", [True, False])
 @pytest.mark.parametrize("method", METHODS)
-def test_perturbed_copies_stay_with_their_original(select, tmp_path, method):
+def test_perturbed_copies_stay_with_their_original(select, tmp_path, method, copies_aligned):
     data, ctm, matrices = write_corpus(tmp_path, takes=8)
     save(data, {**matrices, **{f"sp0.9-{utt}": matrix for utt, matrix in matrices.items()}})
     edit(data / "utt2spk", lambda text: text + "".join(f"sp0.9-{utt} sp0.9-{utt[:2]}\n" for utt in matrices))
-    edit(ctm, lambda text: text + "".join(f"sp0.9-{line}\n" for line in text.splitlines()))
+    if copies_aligned:
+        edit(ctm, lambda text: text + "".join(f"sp0.9-{line}\n" for line in text.splitlines()))
     utts = select(data, ctm, budget=9, method=method).utts
     assert list(Counter(utt.removeprefix("sp0.9-") for utt in utts).values()) == [2] * 4
 
