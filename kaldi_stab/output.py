@@ -102,9 +102,9 @@ def _replace_files(stage: Path, out: Path, new: dict[str, list[int]]) -> None:
 
 
 @contextmanager
-def _staging(stage: Path, remove: Callable[[Path], None]) -> Iterator[None]:
+def _staging(stage: Path, remove: Callable[[Path], None], *folders: Path) -> Iterator[None]:
     """Clears what a killed run left at `stage`, and afterwards the stage and any parents made for nothing."""
-    made = [parent for parent in stage.parents if not parent.exists()]
+    made = [parent for parent in (*folders, *stage.parents) if not parent.exists()]
     stage.parent.mkdir(parents=True, exist_ok=True)
     remove(stage)
     try:
@@ -127,7 +127,7 @@ def output_folder(command: str, out: Path, inputs: Iterable[Path | None]) -> Ite
     beside = out.resolve().parent / f".{out.resolve().name}{_STAGE}"
     shutil.rmtree(beside, ignore_errors=True)
     stage = out / _STAGE if out.exists() else beside
-    with _staging(stage, lambda path: shutil.rmtree(path, ignore_errors=True)):
+    with _staging(stage, lambda path: shutil.rmtree(path, ignore_errors=True), out):
         stage.mkdir()
         yield stage
         new = {name: [_checksum(stage / name)] for name in _files(stage)}

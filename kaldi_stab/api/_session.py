@@ -1,8 +1,9 @@
 """What every analysis does around its own work: options, the corpus, the record of the run, and the output."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -86,17 +87,14 @@ def open_session(
     recorded = {name: value for name, value in given.items() if name not in _RUNNER_OPTIONS}
     record = make_record(command, inputs, {**settings, **recorded})
     sources = [*inputs.values(), *files, *map(given.get, _INPUT_OPTIONS)]
-    is_new = not out.exists()
-    with output_folder(command, out, list(map(optional_path, sources))) as stage:
+    # A Python caller may give a list or an object where the command takes a file.
+    paths = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+    # The runner writes under `out`, so it is used only in this block, which holds the lock.
+    with output_folder(command, out, paths) as stage:
         try:
             yield Session(out, stage, runner, options, record)
         except InputError:
             # Any other failure keeps the finished parts for a rerun.
             runner.clean()
             raise
-        else:
-            runner.clean()
-        finally:
-            if is_new:
-                with suppress(OSError):
-                    out.rmdir()
+        runner.clean()

@@ -71,6 +71,11 @@ class Runner:
         self._save_after = time.monotonic() + (0 if cache_dir else _SECONDS_BEFORE_SAVING)
         self._arrays = count(1)
 
+    @property
+    def work(self) -> Path | None:
+        """A folder for working files, which jobs can see and `clean` removes. Whoever writes there makes it."""
+        return self._out / _WORK if self._out else None
+
     def map(
         self, title: str, function: Callable[[Task], Arrays], tasks: Iterable[Task], total: int | None = None
     ) -> Iterator[Arrays]:
