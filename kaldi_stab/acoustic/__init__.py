@@ -1,0 +1,1 @@
+"""The one recogniser: its front end, training, alignment, decoding and stored form."""
