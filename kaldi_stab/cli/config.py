@@ -1,14 +1,11 @@
 """Kaldi's ways of giving options: `--config FILE`, and switches written as `--name=true` or `--name false`."""
 
-import re
-import shlex
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.text import numbered_lines
+from kaldi_stab.formats.kaldi.options import read_config
 
-_LINE = re.compile(r"(?:--)?([A-Za-z][\w-]*)(?:(?:\s*=\s*|\s+)(.*))?")
 _TRUTH = {"true": True, "false": False}
 
 
@@ -44,16 +41,7 @@ def expand(arguments: Sequence[str], options: Collection[str], switches: Collect
 
 
 def _read_config(path: Path, options: Collection[str]) -> Iterator[tuple[str, str | None]]:
-    """Lines of `--name=value`, as Kaldi's binaries take, or `name=value`, as its scripts do. Nothing is run."""
-    for number, line in numbered_lines(path):
-        if not (line := re.sub(r"(^|\s)#.*", "", line).strip()):
-            continue
-        match = _LINE.fullmatch(line)
-        name = f"--{match[1].lower().replace('_', '-')}" if match else line
-        if not match or name not in options:
-            raise InputError(f"{path}:{number}: {name} is not an option of this command. Write --name=value lines.")
-        value = match[2]
-        try:
-            yield name, " ".join(shlex.split(value)) if value and value[0] in "'\"" else value
-        except ValueError:
-            raise InputError(f"{path}:{number}: a quote is not closed. Close it.") from None
+    for name, value, where in read_config(path):
+        if f"--{name}" not in options:
+            raise InputError(f"{where}: --{name} is not an option of this command. Write --name=value lines.")
+        yield f"--{name}", value

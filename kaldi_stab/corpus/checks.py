@@ -6,15 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from kaldi_stab.corpus.persons import Persons
-from kaldi_stab.corpus.phones import Inventory
+from kaldi_stab.corpus.phones import PhoneSet
 from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
+from kaldi_stab.formats.alignment import Alignment
 from kaldi_stab.formats.kaldi.data_dir import DataDir, round_frame_shift
 
 MAX_LABELS = 5_000
 # Aligners end at the audio's end, which is up to three frames past the last window's start, and chain models round up.
 _OVERSHOOT_FRAMES = 4
 _MOST_MISFITS = 0.1
+_ROUNDING_SECONDS = 0.011  # a CTM with two decimals can make neighbours overlap by this much
 _WORD_SECONDS = 0.15
 _MOST_LONG_PHONES = 300
 
@@ -57,6 +59,23 @@ def find_misfits(ali: Path, data: DataDir, utts: Sequence[str], ends: np.ndarray
     )
 
 
+def check_one_phone_at_a_time(ali: Path, batch: Alignment) -> None:
+    """Two alignments of one utterance in a file would have its frames counted twice."""
+    phones = batch.phones
+    overlap = np.minimum(phones.end[:-1], phones.end[1:]) - phones.start[1:]
+    rows = np.flatnonzero(overlap > _ROUNDING_SECONDS)
+    rows = rows[~np.isin(rows + 1, phones.offsets)]
+    shorter = np.minimum(phones.end[rows] - phones.start[rows], phones.end[rows + 1] - phones.start[rows + 1])
+    rows = rows[2 * overlap[rows] > shorter]
+    if len(rows):
+        row = rows[0]
+        first, second = (phones.symbols[label] for label in phones.label[row : row + 2])
+        raise InputError(
+            f"{ali}: {batch.keys[phones.owner[row]]} has both {first} and {second} at {phones.start[row + 1]:g} s. "
+            "Keep one alignment of each utterance, with one phone at a time."
+        )
+
+
 def check_named(ali: Path, labels: Iterable[str]) -> None:
     """Among bare numbers, silence and word positions would pass for phones."""
     if all(label.isdecimal() for label in labels):
@@ -66,7 +85,7 @@ def check_named(ali: Path, labels: Iterable[str]) -> None:
         )
 
 
-def check_phones(ali: Path, data: DataDir, utts: Sequence[str], tokens: Tokens, inventory: Inventory) -> None:
+def check_phones(ali: Path, data: DataDir, utts: Sequence[str], tokens: Tokens, inventory: PhoneSet) -> None:
     """Labels are words when they are long, and very many, spelled like words, or those of the transcripts."""
     if not inventory.is_speech.any():
         raise InputError(f"{ali} holds only silence: {' '.join(inventory.phones[:10])}. Check --silence-phones.")

@@ -6,9 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from kaldi_stab.corpus.copies import plainness
 from kaldi_stab.corpus.features import Features
 from kaldi_stab.corpus.persons import Persons
 from kaldi_stab.corpus.shard import SHARD_FRAMES, Shard
+from kaldi_stab.corpus.speaker_tables import SpeakerTables
 from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
 from kaldi_stab.features.pipeline import Pipeline
@@ -18,7 +20,7 @@ from kaldi_stab.ragged import batch_bounds
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """A row is an utterance. With no alignment there are no phones, and no row has tokens."""
+    """A row is an utterance that has frames. With no alignment there are no phones, and no row has tokens."""
 
     data: DataDir
     features: Features
@@ -28,6 +30,7 @@ class Corpus:
     phones: tuple[str, ...]
     is_speech: np.ndarray  # (phones,) bool
     skipped: dict[str, list[str]]  # the utterances of `data` that are not rows, by reason
+    tables: SpeakerTables
 
     @property
     def aligned(self) -> bool:
@@ -48,8 +51,11 @@ class Corpus:
     def source_of(self) -> np.ndarray:
         """(rows,) the row that stands for each row and its perturbed copies: the original, if it is here."""
         origins = [self.persons.origin_of[utt] for utt in self.utts]
-        plainest = sorted(range(len(origins)), key=lambda row: len(self.utts[row].removeprefix("sp1.0-")))
-        source = {origins[row]: row for row in reversed(plainest)}
+        source: dict[str, int] = {}
+        for row, (utt, origin) in enumerate(zip(self.utts, origins, strict=True)):
+            rival = self.utts[source.setdefault(origin, row)]
+            if utt == origin or (rival not in (utt, origin) and plainness(utt) < plainness(rival)):
+                source[origin] = row
         return np.array([source[origin] for origin in origins], np.int64)
 
     @cached_property
@@ -84,9 +90,8 @@ class Corpus:
         return self.take(self.source_of)
 
     def shards(self, rows: np.ndarray | None = None) -> list[Shard]:
-        """The rows, in the order given, in parts of about an hour. A row with no frames is in none."""
+        """The rows, in the order given, in parts of about an hour."""
         rows = np.arange(len(self.utts)) if rows is None else np.asarray(rows)
-        rows = rows[self.num_frames[rows] > 0]
         bounds = batch_bounds(self.num_frames[rows], SHARD_FRAMES)
         return [self.shard(rows[first:last]) for first, last in bounds]
 
@@ -97,14 +102,8 @@ class Corpus:
 
     def speaker_tables(self) -> dict[str, list[str]]:
         """Each spk2* table, by its file name, as a value for each speaker; "" where it has none."""
-        ids = {self.data.utt2spk[utt]: s for utt, s in zip(self.utts, self.speaker_of.tolist(), strict=True)}
-        tables = {}
-        for name in self.data.table_names("spk2"):
-            table, values = self.data.table(name) or {}, [""] * len(self.speakers)
-            for speaker, s in ids.items():
-                values[s] = values[s] or table.get(speaker, "")
-            tables[name] = [value.lower() for value in values] if name == "spk2gender" else values
-        return tables
+        tables = self.tables.by_name
+        return {name: [table.get(speaker, "") for speaker in self.speakers] for name, table in tables.items()}
 
     def describe(self) -> dict[str, object]:
         """For the record of a run. It names no pipeline where no features were read."""

@@ -1,5 +1,6 @@
 """A data directory's features: their pipeline and each speaker's statistics, worked out when first needed."""
 
+import math
 import uuid
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,6 +14,7 @@ from kaldi_stab.features.cmvn import cmvn_statistics
 from kaldi_stab.features.pipeline import Adaptation, FeatureMode, Pipeline, choose_pipeline
 from kaldi_stab.formats.kaldi.ark import Location, MatrixReader, read_ark
 from kaldi_stab.formats.kaldi.data_dir import DataDir
+from kaldi_stab.formats.kaldi.experiment import find_model_dir, job_files
 from kaldi_stab.formats.text import read_text
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
@@ -23,10 +25,15 @@ _VARIANCE_FLOOR = 1e-20  # Kaldi's
 
 
 class Features:
-    """`model` is the experiment directory whose options and transforms apply, if any."""
+    """`ali` and `transform_dir` may be Kaldi experiment directories, whose options and transforms then apply."""
 
-    def __init__(self, data: DataDir, mode: FeatureMode, model: Path | None, runner: Runner) -> None:
-        self._data, self._mode, self._model, self._runner = data, mode, model, runner
+    def __init__(
+        self, data: DataDir, mode: FeatureMode, ali: Path | None, runner: Runner, transform_dir: Path | None = None
+    ) -> None:
+        self._data, self._mode, self._runner = data, mode, runner
+        folders = [folder for folder in (transform_dir, ali) if folder and folder.is_dir()]
+        self._transform_dir = folders[0] if folders else None
+        self._model = next(filter(None, map(find_model_dir, folders)), self._transform_dir)
         self._scp = data.path / "feats.scp"
 
     @property
@@ -35,7 +42,7 @@ class Features:
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        utts = sorted(self._data.utt2spk)[:: -(-len(self._data.utt2spk) // _PROBED_UTTERANCES)]
+        utts = self._utts[:: math.ceil(len(self._utts) / _PROBED_UTTERANCES)]
         with MatrixReader(self._scp) as reader:
             probes = {utt: matrix for utt in utts if len(matrix := reader.read(utt, self._entries[utt]))}
         if not probes:
@@ -59,12 +66,17 @@ class Features:
         return [self._adaptations[self._data.utt2spk[utt]] for utt in utts]
 
     @cached_property
+    def _utts(self) -> list[str]:
+        """Those that have frames, sorted."""
+        return sorted(utt for utt, frames in self._data.num_frames.items() if frames > 0)
+
+    @cached_property
     def _entries(self) -> dict[str, str]:
         return self._data.require("feats.scp", self._data.utt2spk)
 
     @cached_property
     def _adaptations(self) -> dict[str, Adaptation]:
-        speakers, pipeline = sorted(set(self._data.utt2spk.values())), self.pipeline
+        speakers, pipeline = sorted({self._data.utt2spk[utt] for utt in self._utts}), self.pipeline
         shape = len(speakers), pipeline.stored_dim
         mean, scale = np.zeros(shape, np.float32), np.ones(shape, np.float32)
         if pipeline.norm_means:
@@ -73,6 +85,8 @@ class Features:
             mean[:] = moments[:, 0]
             if pipeline.norm_vars:
                 scale[:] = np.maximum(moments[:, 1] - moments[:, 0] ** 2, _VARIANCE_FLOOR) ** -0.5
+            mean[:, list(pipeline.skip_dims)] = 0
+            scale[:, list(pipeline.skip_dims)] = 1
         fmllr = self._read_fmllr(speakers) if pipeline.fmllr else {}
         return {name: Adaptation(mean[s], scale[s], fmllr.get(name)) for s, name in enumerate(speakers)}
 
@@ -90,7 +104,7 @@ class Features:
         return np.array(matrices, np.float64)
 
     def _compute_cmvn(self, speakers: list[str]) -> np.ndarray:
-        utts = sorted(utt for utt, frames in self._data.num_frames.items() if frames > 0)
+        utts = self._utts
         sizes = np.array([self._data.num_frames[utt] for utt in utts])
         parts = [self.stored(utts[first:last]) for first, last in batch_bounds(sizes, SHARD_FRAMES)]
         index = {speaker: s for s, speaker in enumerate(speakers)}
@@ -100,13 +114,21 @@ class Features:
         return totals
 
     def _read_fmllr(self, speakers: list[str]) -> dict[str, np.ndarray]:
-        archives = sorted(self._model.glob("trans.[0-9]*")) if self._model else []
-        transforms = {speaker: matrix.astype(np.float32) for path in archives for speaker, matrix in read_ark(path)}
+        folder = self._transform_dir
+        transforms: dict[str, np.ndarray] = {}
+        for path in job_files(folder, "trans") if folder else []:
+            for speaker, matrix in read_ark(path):
+                if speaker in transforms:
+                    raise InputError(
+                        f"{path} holds a second transform for {speaker}, so some trans.* are stale. "
+                        f"Remove those, or write the number of jobs in {path.parent / 'num_jobs'}."
+                    )
+                transforms[speaker] = matrix.astype(np.float32)
         dim = self.pipeline.dim
         for speaker in speakers:
             if speaker not in transforms or transforms[speaker].shape != (dim, dim + 1):
                 raise InputError(
-                    f"{self._model}/trans.* has no fMLLR transform of dimension {dim} for {speaker}. "
+                    f"{folder}/trans.* has no fMLLR transform of dimension {dim} for {speaker}. "
                     "Align this data with steps/align_fmllr.sh, or leave --features out."
                 )
         return transforms

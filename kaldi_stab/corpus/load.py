@@ -9,6 +9,7 @@ import numpy as np
 from kaldi_stab.corpus.checks import (
     MAX_LABELS,
     check_named,
+    check_one_phone_at_a_time,
     check_overlap,
     check_phones,
     find_misfits,
@@ -18,17 +19,20 @@ from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.features import Features
 from kaldi_stab.corpus.persons import find_persons
 from kaldi_stab.corpus.phones import make_inventory
+from kaldi_stab.corpus.speaker_tables import SpeakerTables
 from kaldi_stab.corpus.tokens import Tokens, to_tokens
 from kaldi_stab.errors import InputError
 from kaldi_stab.features.pipeline import FeatureMode
 from kaldi_stab.formats.alignment import Alignment
 from kaldi_stab.formats.alignment_reader import read_alignment
 from kaldi_stab.formats.kaldi.data_dir import DataDir, read_data_dir
+from kaldi_stab.formats.user_table import TableMatcher
 from kaldi_stab.jobs.progress import track
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.notes import Notes
 from kaldi_stab.ragged import ranges
 
+NO_FRAMES = "Utterances with no frames"
 UNALIGNED = "Utterances with no alignment"
 MISFIT = "Utterances whose alignment runs past their frames"
 
@@ -47,18 +51,30 @@ def load_corpus(
     speaker_map: Path | None = None,
     features: FeatureMode = "delta",
     transform_dir: Path | None = None,
+    matcher: TableMatcher | None = None,
 ) -> Corpus:
-    """Reads no frames. `notes` collects what was skipped."""
+    """Reads no frames. `notes` collects what was skipped.
+
+    A caller whose maps and silence phones serve several corpora gives each the same `matcher`, and then checks it.
+    """
     for folder in filter(None, (lang, transform_dir)):
         if not folder.is_dir():
             raise InputError(f"{folder} is not a directory. Correct --lang or --transform-dir.")
     data, notes = read_data_dir(data_path), notes or Notes()
-    persons = find_persons(data, speaker_map)
-    model = transform_dir or (ali if ali and ali.is_dir() else None)
-    utts = sorted(data.utt2spk, key=lambda utt: (persons.person_of[utt], utt))
-    no_tokens = Tokens.allocate(np.zeros(len(utts), np.int64))
-    source = Features(data, features, model, runner or Runner())
-    corpus = Corpus(data, source, persons, utts, no_tokens, (), np.zeros(0, bool), {})
+    persons = find_persons(data, speaker_map, notes, matcher)
+    frameless = _find_frameless(data, notes)
+    utts = sorted(data.utt2spk.keys() - frameless, key=lambda utt: (persons.person_of[utt], utt))
+    corpus = Corpus(
+        data=data,
+        features=Features(data, features, ali, runner or Runner(), transform_dir),
+        persons=persons,
+        utts=utts,
+        tokens=Tokens.allocate(np.zeros(len(utts), np.int64)),
+        phones=(),
+        is_speech=np.zeros(0, bool),
+        skipped={NO_FRAMES: frameless} if frameless else {},
+        tables=SpeakerTables(data, persons, notes),
+    )
     if ali is None:
         return corpus
 
@@ -71,7 +87,7 @@ def load_corpus(
     usable = (read.counts > 0) & ~misfit
     if silence_phones is None and phone_map is None:
         check_named(ali, read.labels)
-    inventory = make_inventory(list(read.labels), silence_phones, lang, phone_map)
+    inventory = make_inventory(list(read.labels), silence_phones, lang, phone_map, notes, matcher)
     tokens = _gather(read, usable, inventory.phone_of_label)
     kept = [utts[row] for row in np.flatnonzero(usable)]
     check_phones(ali, data, kept, tokens, inventory)
@@ -79,9 +95,22 @@ def load_corpus(
     skipped = {why: [utts[row] for row in np.flatnonzero(rows)] for why, rows in reasons.items() if rows.any()}
     for why, names in skipped.items():
         notes.add(f"{why}, left out of the analysis", names[0], len(names))
+    skipped = corpus.skipped | skipped
     return replace(
         corpus, utts=kept, tokens=tokens, phones=inventory.phones, is_speech=inventory.is_speech, skipped=skipped
     )
+
+
+def _find_frameless(data: DataDir, notes: Notes) -> list[str]:
+    """The utterances whose features are empty, sorted. A directory that has no features yet has none."""
+    if data.table("utt2num_frames") is None and data.table("feats.scp") is None:
+        return []
+    frameless = sorted(utt for utt, frames in data.num_frames.items() if frames <= 0)
+    if len(frameless) == len(data.utt2spk):
+        raise InputError(f"{data.path}: {frameless[0]} and all the others have no frames. Make the features again.")
+    if frameless:
+        notes.add(f"{NO_FRAMES}, left out", frameless[0], len(frameless))
+    return frameless
 
 
 @dataclass
@@ -101,14 +130,16 @@ def _read_tokens(batches: Iterable[Alignment], ali: Path, data: DataDir, utts: l
     read = _Read(np.zeros(len(utts), np.int64), np.zeros(len(utts)))
     for batch in batches:
         rows = np.array([row_of.get(key, -1) for key in batch.keys])
-        if (others := rows < 0).any():
-            read.other_id = batch.keys[others.argmax()]
-            notes.add("Aligned ids that the data directory lacks, ignored", read.other_id, int(others.sum()))
-        if not (wanted := ~others & (batch.phones.counts > 0)).all():
+        if others := [key for key in batch.keys if key not in data.utt2spk]:
+            read.other_id = others[0]
+            notes.add("Aligned ids that the data directory lacks, ignored", others[0], len(others))
+        wanted = (rows >= 0) & (batch.phones.counts > 0)
+        if not wanted.all():
             batch, rows = batch.take(np.flatnonzero(wanted)), rows[wanted]
             batch = replace(batch, phones=batch.phones.compact())
         if not len(rows):
             continue
+        check_one_phone_at_a_time(ali, batch)
         phones = batch.phones
         numbers = [read.labels.setdefault(symbol, len(read.labels)) for symbol in phones.symbols]
         if len(read.labels) > MAX_LABELS:

@@ -1,14 +1,13 @@
-"""Who speaks each utterance, and which utterances are copies of one another."""
+"""Who speaks each utterance. One person may have several speaker ids."""
 
-import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from kaldi_stab.errors import InputError
+from kaldi_stab.corpus.copies import find_origins, hold_out_groups, without_speed
 from kaldi_stab.formats.kaldi.data_dir import DataDir
-from kaldi_stab.formats.kaldi.table import read_table
-
-_SPEED_PREFIX = re.compile(r"^sp\d\.\d+-")
+from kaldi_stab.formats.user_table import TableMatcher, loose_id, read_user_table
+from kaldi_stab.notes import Notes
 
 
 @dataclass(frozen=True)
@@ -16,35 +15,55 @@ class Persons:
     """Both tables cover every utterance of the data directory."""
 
     person_of: dict[str, str]
-    origin_of: dict[str, str]  # the same for an utterance and its perturbed copies
+    origin_of: dict[str, str]  # the plainest utterance that is the same speech: itself, unless it is a copy
 
 
-def find_persons(data: DataDir, speaker_map: Path | None = None) -> Persons:
-    uniq = data.table("utt2uniq") or {}
-    origin_of = {utt: _SPEED_PREFIX.sub("", uniq.get(utt, utt)) for utt in data.utt2spk}
-    stated = read_table(speaker_map) if speaker_map else {}
-    plain = {speaker: _SPEED_PREFIX.sub("", speaker) for speaker in set(data.utt2spk.values())}
-    if speaker_map and stated.keys().isdisjoint([*plain, *plain.values()]):
-        raise InputError(
-            f"{speaker_map} names none of the speakers of {data.path}, such as {min(plain)}. "
-            "Write a speaker id and its person on each line."
-        )
-    named = {speaker: stated.get(speaker, stated.get(base, base)) for speaker, base in plain.items()}
-    # Speakers who share an origin are one person, who takes a stated name if there is one, or else the plainest.
-    persons, parent = set(stated.values()), {name: name for name in named.values()}
+def find_persons(
+    data: DataDir, speaker_map: Path | None = None, notes: Notes | None = None, matcher: TableMatcher | None = None
+) -> Persons:
+    """Speakers who share a utt2uniq value are one person, so that no split parts them.
+
+    A caller that gives a `matcher` checks it.
+    """
+    name_of = {speaker: without_speed(speaker) for speaker in set(data.utt2spk.values())}
+    stated = _read_speaker_map(speaker_map, name_of, notes or Notes(), matcher) if speaker_map else {}
+    name_of |= stated
+    groups = hold_out_groups(data)
+    together = ({name_of[data.utt2spk[utt]] for utt in utts} for utts in groups.values() if len(utts) > 1)
+    person_of_name = _join(name_of.values(), together, preferred=set(stated.values()))
+    person_of = {utt: person_of_name[name_of[speaker]] for utt, speaker in data.utt2spk.items()}
+    return Persons(person_of, find_origins(data, groups))
+
+
+def _read_speaker_map(
+    path: Path, unperturbed: dict[str, str], notes: Notes, matcher: TableMatcher | None
+) -> dict[str, str]:
+    """The person of each speaker id that the map names, by that id or by the one before speed perturbation."""
+    table = read_user_table(path, columns=[2], layout="a speaker id and a person, with no spaces in either")
+    own_matcher = matcher or TableMatcher()
+    plain_ids = set(unperturbed.values())
+    found = own_matcher.match(path, table, plain_ids, "speaker", spelling=loose_id, other_names=unperturbed)
+    if matcher is None:
+        own_matcher.check(notes)
+    stated = {speaker: found[plain] for speaker, plain in unperturbed.items() if plain in found}
+    stated |= {speaker: found[speaker] for speaker in unperturbed if speaker in found}
+    if unnamed := unperturbed.keys() - stated.keys():
+        notes.add(f"Speaker ids that {path} lacks, each taken as a person", min(unnamed), len(unnamed))
+    return stated
+
+
+def _join(names: Iterable[str], together: Iterable[set[str]], preferred: Collection[str]) -> dict[str, str]:
+    """One name for all that are linked through the sets: a preferred one if there is one, or else the shortest."""
+    parent = {name: name for name in names}
 
     def root(name: str) -> str:
         while parent[name] != name:
+            parent[name] = parent[parent[name]]
             name = parent[name]
         return name
 
-    first_speaker: dict[str, str] = {}
-    for utt, speaker in data.utt2spk.items():
-        other = first_speaker.setdefault(origin_of[utt], speaker)
-        if other != speaker:
-            kept, joined = sorted(
-                map(root, (named[speaker], named[other])), key=lambda n: (n not in persons, len(n), n)
-            )
-            parent[joined] = kept
-    person = {speaker: root(name) for speaker, name in named.items()}
-    return Persons({utt: person[speaker] for utt, speaker in data.utt2spk.items()}, origin_of)
+    for linked in together:
+        roots = {root(name) for name in linked}
+        kept = min(roots, key=lambda name: (name not in preferred, len(name), name))
+        parent.update(dict.fromkeys(roots, kept))
+    return {name: root(name) for name in parent}

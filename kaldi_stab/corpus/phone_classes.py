@@ -7,7 +7,8 @@ from os import PathLike
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.kaldi.table import read_table
+from kaldi_stab.formats.user_table import TableMatcher, read_user_table
+from kaldi_stab.notes import Notes
 
 # Each class's ARPAbet symbols, with TIMIT's additions, and its IPA letters.
 _CLASSES = {
@@ -60,7 +61,9 @@ PHONE_SETS: dict[str, Callable[[str], str | None]] = {
 }
 
 
-def phone_classes(phones: Sequence[str], source: str | PathLike[str] | None = None) -> dict[str, str]:
+def phone_classes(
+    phones: Sequence[str], source: str | PathLike[str] | None = None, notes: Notes | None = None
+) -> dict[str, str]:
     """Phone to class, for the phones that have one.
 
     `source` is one of PHONE_SETS, or a file with a phone and its class on each line. With none, the built-in set that
@@ -73,10 +76,9 @@ def phone_classes(phones: Sequence[str], source: str | PathLike[str] | None = No
         return {phone: name for phone in phones if (name := known(phone))}
     if not Path(source).is_file():
         raise InputError(f"--phone-classes: {source} is neither a file nor one of {', '.join(PHONE_SETS)}.")
-    table = read_table(Path(source))
-    if table.keys().isdisjoint(phones):
-        raise InputError(
-            f"{source} names none of the corpus's phones, such as {phones[0]}. "
-            "Write a phone, a space and its class on each line."
-        )
-    return {phone: " ".join(table[phone].split()) for phone in phones if phone in table}
+    notes, matcher = notes or Notes(), TableMatcher()
+    found = matcher.match(source, read_user_table(Path(source)), phones, "phone")
+    matcher.check(notes)
+    if classless := [phone for phone in phones if not found.get(phone)]:
+        notes.add(f"Phones with no class in {source}", classless[0], len(classless))
+    return {phone: found[phone] for phone in phones if found.get(phone)}

@@ -1,19 +1,21 @@
 """What is done to stored features before they are analysed."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.features.deltas import count_static, delta_filters, normalise_and_filter
 from kaldi_stab.formats.kaldi.ark import MatrixReader
-from kaldi_stab.formats.kaldi.options import read_options
+from kaldi_stab.formats.kaldi.options import apply_options, read_saved_options
 
 FeatureMode = Literal["delta", "raw", "lda", "fmllr"]
+_MOST_CONTEXT = 99  # frames in a window, and orders of deltas
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Pipeline:
     static_dim: int  # the columns of the result that come before its deltas
     norm_means: bool = False
     norm_vars: bool = False
+    skip_dims: tuple[int, ...] = ()  # the stored columns that are not normalised
     delta_order: int = 0
     delta_window: int = 2
     splice: tuple[int, int] = (0, 0)
@@ -49,6 +52,7 @@ class Pipeline:
             f"{self.stored_dim} stored coefficients": True,
             "which include deltas": self.lda is None and self.static_dim < self.stored_dim,
             f"per-speaker mean {'and variance normalisation' if self.norm_vars else 'subtraction'}": self.norm_means,
+            f"except in columns {':'.join(map(str, self.skip_dims))}": self.skip_dims,
             f"deltas of order {self.delta_order} and window {self.delta_window}": self.delta_order,
             f"splicing -{self.splice[0]}/+{self.splice[1]} and LDA (CRC {self.lda_checksum:08x})": self.lda is not None,
             "fMLLR": self.fmllr,
@@ -85,9 +89,7 @@ def choose_pipeline(mode: FeatureMode, model: Path | None, probe: np.ndarray, kn
     pipeline = Pipeline(stored, count_static(probe))
     if mode == "raw":
         return pipeline
-    cmvn = read_options(model and model / "cmvn_opts", {"norm-means": True, "norm-vars": False})
-    means, variances = bool(cmvn["norm-means"]), bool(cmvn["norm-vars"])
-    pipeline = replace(pipeline, norm_means=means or variances, norm_vars=variances, fmllr=mode == "fmllr")
+    pipeline = replace(_with_cmvn(pipeline, model), fmllr=mode == "fmllr")
     if mode != "delta":
         if model is None:
             raise InputError(f"--features {mode} needs a Kaldi alignment directory as ALI, or --transform-dir.")
@@ -95,17 +97,45 @@ def choose_pipeline(mode: FeatureMode, model: Path | None, probe: np.ndarray, kn
             return _with_lda(pipeline, model)
     if known_deltas or pipeline.static_dim < stored:
         return pipeline
-    deltas = read_options(model and model / "delta_opts", {"delta-order": 2, "delta-window": 2})
+    deltas = _read_context(model, "delta_opts", {"delta-order": 2, "delta-window": 2})
     if not deltas["delta-window"]:
         raise InputError(f"{model}/delta_opts: --delta-window is 0. Give a positive window.")
     return replace(pipeline, delta_order=deltas["delta-order"], delta_window=deltas["delta-window"])
+
+
+def _read_options(model: Path | None, name: str, defaults: dict[str, Any]) -> dict[str, Any]:
+    return apply_options(read_saved_options(model / name) if model else [], defaults)
+
+
+def _read_context(model: Path | None, name: str, defaults: dict[str, int]) -> dict[str, int]:
+    options = _read_options(model, name, defaults)
+    for option, value in options.items():
+        if not 0 <= value <= _MOST_CONTEXT:
+            raise InputError(f"{model}/{name}: --{option} is {value}. Give a number from 0 to {_MOST_CONTEXT}.")
+    return options
+
+
+def _with_cmvn(pipeline: Pipeline, model: Path | None) -> Pipeline:
+    options = _read_options(model, "cmvn_opts", {"norm-means": True, "norm-vars": False, "skip-dims": ""})
+    if not options["norm-means"]:
+        if options["norm-vars"]:
+            raise InputError(f"{model}/cmvn_opts: --norm-vars=true needs --norm-means=true, as in apply-cmvn.")
+        return pipeline
+    columns = options["skip-dims"].split(":") if options["skip-dims"] else []
+    if not all(re.fullmatch(r"[0-9]{1,6}", column) and int(column) < pipeline.stored_dim for column in columns):
+        raise InputError(
+            f"{model}/cmvn_opts: --skip-dims is {options['skip-dims']}. "
+            f"Give columns from 0 to {pipeline.stored_dim - 1}, with colons between them."
+        )
+    skip_dims = tuple(sorted({int(column) for column in columns}))
+    return replace(pipeline, norm_means=True, norm_vars=options["norm-vars"], skip_dims=skip_dims)
 
 
 def _with_lda(pipeline: Pipeline, model: Path) -> Pipeline:
     path = model / "final.mat"
     if not path.is_file():
         raise InputError(f"{path} does not exist, so {model} has no LDA. Leave --features out.")
-    context = read_options(model / "splice_opts", {"left-context": 4, "right-context": 4})
+    context = _read_context(model, "splice_opts", {"left-context": 4, "right-context": 4})
     left, right = context["left-context"], context["right-context"]
     with MatrixReader(path) as reader:
         lda = reader.read("LDA", str(path)).astype(np.float32)

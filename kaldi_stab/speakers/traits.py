@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
 from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.speaker_tables import as_number, missing_numbers
 
 MISSING = "(not given)"
 NUMERIC_RANGES = 4
@@ -30,21 +31,27 @@ class Association:
 
 def make_trait(name: str, values: Sequence[str | None], ranges: int = NUMERIC_RANGES) -> Trait:
     """Numbers with more than `ranges` different values are cut into that many ranges of about equal size."""
-    given = np.array([bool(value) for value in values])
-    texts, codes = np.unique([value for value in values if value], return_inverse=True)
+    unusable = missing_numbers([value for value in values if value])
+    given = np.array([bool(value) and value not in unusable for value in values], bool)
+    texts, codes = np.unique([str(value) for value in compress(values, given)], return_inverse=True)
     levels = texts.tolist()
-    try:
-        numbers = np.array([float(text) for text in levels])[codes]
-    except ValueError:
-        numbers = np.zeros(0)
-    if len(np.unique(numbers)) > ranges and np.isfinite(numbers).all():
-        cuts = np.unique([-np.inf, *np.quantile(numbers, np.linspace(0, 1, ranges + 1)[1:], method="lower")])
-        codes = np.searchsorted(cuts, numbers) - 1
-        spans = [(numbers[numbers > below].min(), top) for below, top in pairwise(cuts)]
-        levels = [f"{low:g}" if low == high else f"{low:g} to {high:g}" for low, high in spans]
+    numbers = [as_number(text) for text in levels]
+    if None not in numbers and len(set(numbers)) > ranges:
+        levels, codes = _cut_into_ranges(np.array(numbers)[codes], ranges)
     every = np.full(len(values), len(levels))
     every[given] = codes
     return Trait(name, tuple(levels) if given.all() else (*levels, MISSING), every)
+
+
+def _cut_into_ranges(numbers: np.ndarray, ranges: int) -> tuple[list[str], np.ndarray]:
+    """The ranges' names, and (n,) the range of each number."""
+    tops = np.quantile(numbers, np.linspace(0, 1, ranges + 1)[1:], method="lower")
+    cuts = np.unique([-np.inf, *tops])
+    names = []
+    for below, top in pairwise(cuts):
+        lowest = numbers[numbers > below].min()
+        names.append(f"{top:g}" if lowest == top else f"{lowest:g} to {top:g}")
+    return names, np.searchsorted(cuts, numbers) - 1
 
 
 def speaker_traits(corpus: Corpus) -> list[Trait]:

@@ -32,7 +32,12 @@ def test_stored_deltas_are_not_added_again(tmp_path):
 
 @pytest.mark.parametrize(
     ("cmvn", "deltas"),
-    [("", ""), ("--norm-vars=true", "--delta-order=1 --delta-window=3"), ("--norm-means=false", "--delta-order=3")],
+    [
+        ("", ""),
+        ("--skip-dims=0:12 --norm-vars", ""),
+        ("--norm-vars=true", "--delta-order=1 --delta-window=3"),
+        ("--norm-means=false", "--delta-order=3"),
+    ],
 )
 def test_features_equal_apply_cmvn_and_add_deltas(kaldi, corpora, tmp_path, cmvn, deltas):
     data, ali = corpora / "an4/data/dev", shutil.copytree(corpora / "an4/exp/ali_dev", tmp_path / "ali")
@@ -86,6 +91,32 @@ def test_a_stale_frame_count_is_an_error(tmp_path):
 
 def test_an_option_that_cannot_be_honoured_is_not_ignored(tmp_path):
     data, _, _ = write_corpus(tmp_path)
-    (tmp_path / "cmvn_opts").write_text("--skip-dims=0:1")
-    with pytest.raises(InputError, match="cmvn_opts: cannot apply --skip-dims"):
+    (tmp_path / "cmvn_opts").write_text("--reverse=true")
+    with pytest.raises(InputError, match="cmvn_opts:1: cannot apply --reverse"):
         frames_of(data, transform_dir=tmp_path)
+
+
+def test_cmvn_opts_may_name_a_config_file_and_overrule_it(tmp_path, monkeypatch):
+    data, _, matrices = write_corpus(tmp_path, speakers=1, takes=1)
+    (tmp_path / "cmvn_opts").write_text("--skip-dims=1 --config=cmvn.conf\n")
+    with pytest.raises(InputError, match=r"cmvn\.conf, which does not exist"):
+        frames_of(data, transform_dir=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cmvn.conf").write_text("# a comment\n--norm_vars=true#another\n--skip-dims=0\n")
+    frames = frames_of(data, transform_dir=tmp_path)["s0-0"]
+    np.testing.assert_allclose(frames[:, [0, 2, 3]].std(axis=0), 1, atol=1e-4)
+    assert np.array_equal(frames[:, 1], matrices["s0-0"][:, 1])
+
+
+def test_a_decode_folder_has_its_parents_options_and_only_its_own_jobs_transforms(tmp_path):
+    data, _, matrices = write_corpus(tmp_path)
+    (decode := tmp_path / "tri/decode").mkdir(parents=True)
+    (tmp_path / "tri/cmvn_opts").write_text("--norm-means=false")
+    (tmp_path / "tri/delta_opts").write_text("--delta-order=0")
+    doubling = 2 * np.eye(4, 5, dtype=np.float32)
+    kaldiio.save_ark(str(decode / "trans.1"), dict.fromkeys(["s0", "s1", "s2"], doubling))
+    kaldiio.save_ark(str(decode / "trans.2"), {"s2": 3 * doubling})
+    with pytest.raises(InputError, match="second transform for s2"):
+        frames_of(data, features="fmllr", transform_dir=decode)
+    (decode / "num_jobs").write_text("1\n")
+    assert np.array_equal(frames_of(data, features="fmllr", transform_dir=decode)["s2-1"], 2 * matrices["s2-1"])

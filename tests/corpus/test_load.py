@@ -2,11 +2,11 @@ import re
 
 import numpy as np
 import pytest
-from small_corpus import PHONES, edit, write_corpus
+from small_corpus import PHONES, edit, frames_of, save, write_corpus
 
 from kaldi_stab import InputError
 from kaldi_stab.api import convert
-from kaldi_stab.corpus.load import MISFIT, UNALIGNED, load_corpus
+from kaldi_stab.corpus.load import MISFIT, NO_FRAMES, UNALIGNED, load_corpus
 from kaldi_stab.corpus.phones import make_inventory
 from kaldi_stab.notes import Notes
 
@@ -85,7 +85,7 @@ def test_words_are_refused_but_a_transcript_in_phones_is_not(tmp_path):
         (["sil", "{BR}", "[noise]", "+UM+", "h#", "AH0"], ["AH0"]),
     ],
 )
-def test_positions_go_only_when_every_phone_has_one(labels, speech):
+def test_positions_go_only_when_they_are_kaldis(labels, speech):
     inventory = make_inventory(labels, None, None, None)
     assert np.array(inventory.phones)[inventory.is_speech].tolist() == speech
 
@@ -106,3 +106,21 @@ def test_perturbed_copies_and_mapped_ids_are_one_person(tmp_path):
     corpus.require_speakers()
     with pytest.raises(InputError, match="every utterance its own speaker"):
         load_corpus(tmp_path).require_speakers()
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+def test_an_utterance_with_no_frames_is_never_a_row(tmp_path, aligned):
+    data, ctm, matrices = write_corpus(tmp_path)
+    empty = ["s0-0", "s2-0", "s2-1", "s2-2", "s2-3"]
+    save(data, matrices | dict.fromkeys(empty, np.zeros((0, 0), np.float32)))
+    corpus = load_corpus(data, ctm if aligned else None, notes=(notes := Notes()))
+    assert corpus.skipped == {NO_FRAMES: empty} and corpus.speakers == ["s0", "s1"]
+    assert notes.lines() == ["Utterances with no frames, left out: 5 (first: s0-0)."]
+    assert frames_of(data).keys() == matrices.keys() - empty
+
+
+def test_two_alignments_of_one_utterance_are_refused(tmp_path):
+    data, ctm, _ = write_corpus(tmp_path)
+    edit(ctm, lambda text: text + "s1-2 1 0.12 0.09 c\n")
+    with pytest.raises(InputError, match=r"s1-2 has both a and c at 0\.12 s"):
+        load_corpus(data, ctm)

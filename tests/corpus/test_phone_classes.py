@@ -30,7 +30,7 @@ def test_a_file_gives_the_classes(tmp_path):
     path = tmp_path / "classes"
     path.write_bytes("\ufeffǃ\tclick  consonants\r\n\r\nzz other\r\n".encode())
     assert phone_classes(["ǃ", "a"], path) == {"ǃ": "click consonants"}
-    with pytest.raises(InputError, match="names none"):
+    with pytest.raises(InputError, match="2 of its 2 entries match no phone"):
         phone_classes(["a"], path)
     with pytest.raises(InputError, match="neither a file"):
         phone_classes(["a"], "arpa")

@@ -9,9 +9,9 @@ import numpy as np
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment import Alignment, Level, tidy
 from kaldi_stab.formats.kaldi.data_dir import DEFAULT_FRAME_SHIFT, DataDir
+from kaldi_stab.formats.kaldi.experiment import job_files, read_count
 from kaldi_stab.formats.kaldi.int_ark import read_int_vectors
 from kaldi_stab.formats.kaldi.transitions import Transitions, read_transitions
-from kaldi_stab.formats.text import read_text
 from kaldi_stab.notes import Notes
 from kaldi_stab.ragged import offsets_of
 
@@ -30,7 +30,7 @@ def read_kaldi_alignment(
         raise InputError(f"{folder} has no final.mdl. Copy in the model that made the alignments.")
     model = read_transitions(folder / "final.mdl")
     step = frame_shift
-    for archive in _archives(path) if path.is_dir() else [path]:
+    for archive in job_files(path, "ali") if path.is_dir() else [path]:
         for keys, vectors in read_int_vectors(archive):
             lengths = [len(vector) for vector in vectors]
             step = step or _step(folder, model, data, dict(zip(keys, lengths, strict=True)), notes)
@@ -41,32 +41,12 @@ def read_kaldi_alignment(
             yield Alignment(tuple(keys), phones=levels[0], states=levels[1])
 
 
-def _archives(folder: Path) -> list[Path]:
-    found = {int(match[1]): file for file in sorted(folder.iterdir()) if (match := ARCHIVE.fullmatch(file.name))}
-    # A rerun with fewer jobs leaves stale archives, which Kaldi's scripts ignore too.
-    jobs = _read_count(folder / "num_jobs")
-    if jobs is None:
-        return [found[job] for job in sorted(found)]
-    if missing := next((job for job in range(1, jobs + 1) if job not in found), None):
-        raise InputError(f"{folder}: num_jobs is {jobs}, but ali.{missing}.gz is missing. Make the alignments again.")
-    return [found[job] for job in range(1, jobs + 1)]
-
-
-def _read_count(path: Path) -> int | None:
-    if not path.is_file():
-        return None
-    text = read_text(path).strip()
-    if not re.fullmatch(r"[1-9][0-9]{0,6}", text):
-        raise InputError(f"{path}: {text[:40]!r} is not a positive whole number.")
-    return int(text)
-
-
 def _step(
     folder: Path, model: Transitions, data: DataDir | None, lengths: dict[str, int], notes: Notes
 ) -> float | None:
     """The seconds in a step of the alignment. None if that must wait for utterances that `data` has."""
     shift = data.frame_shift if data else DEFAULT_FRAME_SHIFT
-    if factor := _read_count(folder / "frame_subsampling_factor"):
+    if factor := read_count(folder / "frame_subsampling_factor"):
         return factor * shift
     if data is None or not any(data.table(name) for name in ("utt2dur", "segments", "utt2num_frames", "feats.scp")):
         if model.is_chain:
