@@ -50,3 +50,8 @@ class AcousticModel:
     def background_log_likelihoods(self, speech: Speech) -> np.ndarray:
         """(T,) of each frame under the noise model, which is fitted to speech of every phone."""
         return log_likelihoods(self.scorer, speech.frames, np.full(len(speech.frames), NOISE_PDF, np.int32))
+
+    def log_likelihood_ratios(self, frames: np.ndarray, pdfs: np.ndarray) -> np.ndarray:
+        """(T,) of each frame under its pdf, against the noise model."""
+        noise = np.full(len(frames), NOISE_PDF, np.int32)
+        return log_likelihoods(self.scorer, frames, pdfs) - log_likelihoods(self.scorer, frames, noise)

@@ -23,7 +23,7 @@ def test_a_digit_can_be_a_phone(tmp_path):
 
 @pytest.mark.parametrize(
     ("lexicon", "prompts", "message"),
-    [("a a\n", "un deux a", "lacks most"), ("a a\n", "\n", "is empty"), ("a\nb\n", "a", "no pronunciations")],
+    [("a a\n", "un deux a", "lacks most"), ("a a\n", "\n", "is empty"), ("a\nb\n", "a", "has no phones")],
 )
 def test_files_that_do_not_fit_are_refused(tmp_path, lexicon, prompts, message):
     with pytest.raises(InputError, match=message):

@@ -1,0 +1,98 @@
+"""Forced alignment of a corpus, part by part."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kaldi_stab.acoustic.graph import expand
+from kaldi_stab.acoustic.model import AcousticModel
+from kaldi_stab.acoustic.phone_set import FIRST_SPEECH_PHONE
+from kaldi_stab.acoustic.reading import SpeechPart, speech_parts
+from kaldi_stab.acoustic.search import Beam, best_paths
+from kaldi_stab.acoustic.speech import Speech, join_tokens
+from kaldi_stab.acoustic.training import Recogniser
+from kaldi_stab.acoustic.transcripts import Transcripts, transcript_graph
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.tokens import STATES, Tokens
+from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.jobs.store import Arrays
+from kaldi_stab.ragged import offsets_of, ranges
+
+ALIGNING_BEAM = Beam((80.0, 300.0), 1000)
+
+
+@dataclass(frozen=True)
+class ForcedAlignment:
+    """Of some utterances, in the recogniser's phones and frames."""
+
+    tokens: Tokens  # none for an utterance that no path fits
+    position: np.ndarray  # (tokens,) int32: the place of the token's word in its utterance, or NO_WORD
+    fit: np.ndarray  # (utterances,) the log-likelihood ratio of a speech frame against the noise model, or NaN
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        position = np.concatenate([part.position for part in parts])
+        fit = np.concatenate([part.fit for part in parts])
+        return cls(join_tokens([part.tokens for part in parts]), position, fit)
+
+    def take(self, utterances: np.ndarray) -> Self:
+        tokens = ranges(self.tokens.offsets[utterances], self.tokens.counts[utterances])
+        return type(self)(self.tokens.take(utterances), self.position[tokens], self.fit[utterances])
+
+
+def align_speech(
+    model: AcousticModel, speech: Speech, transcripts: Transcripts, beam: Beam = ALIGNING_BEAM
+) -> ForcedAlignment:
+    """`transcripts` has one for each utterance of `speech`."""
+    graph = transcript_graph(transcripts)
+    paths = best_paths(model, expand(graph.phones, model.tying), speech, beam)
+    position = graph.position[paths.node].astype(np.int32)
+    return ForcedAlignment(paths.tokens, position, _fit(model, speech.with_tokens(paths.tokens)))
+
+
+def align_rows(
+    corpus: Corpus, rows: np.ndarray, recogniser: Recogniser, transcripts: Transcripts, runner: Runner
+) -> ForcedAlignment:
+    """`transcripts` has one for each row of the corpus."""
+    parts = speech_parts(corpus, rows, recogniser.front_end)
+    tasks = ((part, recogniser.model, transcripts.take(part.rows)) for part in parts)
+    return ForcedAlignment.join(list(map(_from_arrays, runner.map("Aligning", _align_part, tasks, len(parts)))))
+
+
+def _fit(model: AcousticModel, speech: Speech) -> np.ndarray:
+    """Each state counts once, by its middle frame. Wrong words are squeezed into few frames, which a sum would miss."""
+    tokens = speech.tokens
+    spoken = np.flatnonzero(tokens.phone >= FIRST_SPEECH_PHONE)
+    utterance = np.repeat(np.arange(len(speech.rows)), tokens.counts)[spoken]
+    lengths = tokens.state_frames[spoken].astype(np.int64)
+    first_frame = speech.offsets[utterance] + tokens.start[spoken]
+    middles = first_frame[:, None] + lengths.cumsum(axis=1) - (lengths + 1) // 2
+    pdfs = model.tying.token_pdfs(tokens)[spoken]
+    ratios = model.log_likelihood_ratios(speech.frames[middles.ravel()], pdfs.ravel())
+    totals = np.bincount(utterance.repeat(STATES), ratios, len(speech.rows))
+    counts = STATES * np.bincount(utterance, minlength=len(speech.rows))
+    return np.where(counts > 0, totals / counts.clip(1), np.nan)
+
+
+def _align_part(task: tuple[SpeechPart, AcousticModel, Transcripts]) -> Arrays:
+    part, model, transcripts = task
+    batches, done = [], 0
+    for speech in part.batches():
+        batches.append(align_speech(model, speech, transcripts.take(done + np.arange(len(speech.rows)))))
+        done += len(speech.rows)
+    found = ForcedAlignment.join(batches)
+    tokens = found.tokens
+    return {
+        "counts": tokens.counts,
+        "phone": tokens.phone,
+        "start": tokens.start,
+        "state_frames": tokens.state_frames,
+        "position": found.position,
+        "fit": found.fit,
+    }
+
+
+def _from_arrays(arrays: Arrays) -> ForcedAlignment:
+    tokens = Tokens(offsets_of(arrays["counts"]), arrays["phone"], arrays["start"], arrays["state_frames"])
+    return ForcedAlignment(tokens, arrays["position"], arrays["fit"])
