@@ -1,14 +1,16 @@
-"""Audio, as a folder with TextGrids or as a wav.scp, to a data directory with Kaldi's MFCCs."""
+"""Audio, as a folder, a manifest or a wav.scp, to a data directory with Kaldi's MFCCs."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from kaldi_stab.api._paths import StrPath, optional_path
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.text import write_lines
-from kaldi_stab.importers.feature_dir import write_feature_tables
-from kaldi_stab.importers.imported import Imported, finish
-from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.importers.audio_corpus import scp_corpus
+from kaldi_stab.importers.audio_dir import write_audio_dir
+from kaldi_stab.importers.audio_folder import folder_corpus
+from kaldi_stab.importers.audio_manifest import find_manifest, manifest_corpus
+from kaldi_stab.importers.imported import Imported
+from kaldi_stab.importers.speaker_names import SpeakerOptions
+from kaldi_stab.jobs.runner import job_count
 from kaldi_stab.notes import Notes
 from kaldi_stab.output import output_folder
 
@@ -19,42 +21,38 @@ def import_audio(
     *,
     textgrids: StrPath | None = None,
     tier: str | None = None,
+    transcript_suffix: str | None = None,
     speaker_mask: str | None = None,
+    speaker_regex: str | None = None,
+    speaker_folder: int | None = None,
     utt2spk: StrPath | None = None,
     mfcc_config: StrPath | None = None,
-    channel: int = 0,
+    channel: int | None = None,
     nj: int | None = None,
 ) -> Imported:
-    """Make the data directory `out`, with MFCCs, from a folder of audio and TextGrids or from a wav.scp.
+    """Make the data directory `out`, with MFCCs, from a folder of audio, a manifest or a wav.scp.
 
-    `textgrids` is their folder if they are not with the audio. Speakers come from `speaker_mask` or `utt2spk`, else
-    from the tiers' names, else from each file's folder. A wav.scp brings the tables that lie beside it.
+    A folder's transcripts or TextGrids lie beside the audio, unless `textgrids` names another folder. Speakers come
+    from `utt2spk` or one of the `speaker_` options, else from the manifest or the tiers' names, else from the paths.
+    A wav.scp brings the tables that lie beside it.
     """
-    try:
-        from kaldi_stab.features.mfcc import MfccConfig
-        from kaldi_stab.importers.audio_features import corpus_features, lowest_rate
-        from kaldi_stab.importers.audio_sources import folder_corpus, scp_corpus
-    except ModuleNotFoundError as error:
-        raise InputError(f"import-audio needs {error.name}. In the checkout, run: pip install '.[audio]'") from None
     source, out, notes = Path(source), Path(out), Notes()
     grids, speaker_table, config_file = map(optional_path, (textgrids, utt2spk, mfcc_config))
-    if channel < 0:
-        raise InputError(f"--channel is {channel}. Channels count from 0.")
-    scp = source / "wav.scp" if (source / "wav.scp").is_file() else source
-    if scp.is_dir():
-        corpus = folder_corpus(source, grids, tier, speaker_mask, speaker_table, notes)
-    elif grids or tier:
-        raise InputError(f"--textgrids and --tier are for a folder of audio, and {scp} is not one. Leave them out.")
-    else:
-        corpus = scp_corpus(scp, speaker_mask, speaker_table, notes)
-    config = MfccConfig.read(config_file) if config_file else MfccConfig()
-    config = replace(config, sample_frequency=config.sample_frequency or lowest_rate(list(corpus.audio.values())))
-    config.check()
-    with output_folder("import-audio", out, [source, scp, grids, speaker_table, config_file]) as stage:
-        durations: dict[str, dict[str, float]] = {"utt2dur": {}, "reco2dur": {}}
-        features = corpus_features(corpus, config, channel, Runner(nj=nj).nj, durations, notes)
-        written = write_feature_tables(stage, out, features, corpus.tables["utt2spk"], notes)
-        (stage / "conf").mkdir()
-        write_lines(stage / "conf/mfcc.conf", [*config.lines(), f"--channel={channel}"])
-        description = f"{config.num_ceps} MFCCs of {config.sample_frequency:g} Hz audio"
-        return finish(stage, out, {**corpus.tables, **durations, **written}, config.step, description, notes)
+    speakers = SpeakerOptions(speaker_mask, speaker_table, speaker_regex, speaker_folder)
+    wants_folder = bool(grids or tier or transcript_suffix)
+    listing = source / "wav.scp" if (source / "wav.scp").is_file() else source
+    manifest = None if wants_folder else find_manifest(listing)
+    if wants_folder and not listing.is_dir():
+        raise InputError(
+            f"--textgrids, --tier and --transcript-suffix are for a folder of audio, and {listing} is not one. "
+            "Leave them out."
+        )
+    with output_folder("import-audio", out, [source, listing, manifest, grids, speaker_table, config_file]) as stage:
+        if manifest:
+            corpus = manifest_corpus(manifest, speakers, notes)
+            corpus.remarks.insert(0, f"The rows of {manifest} are kept for subsets, which get their own rows.")
+        elif listing.is_dir():
+            corpus = folder_corpus(listing, grids, tier, transcript_suffix, speakers, notes)
+        else:
+            corpus = scp_corpus(listing, speakers, notes)
+        return write_audio_dir(corpus, stage, out, config_file, channel, job_count(nj), notes)

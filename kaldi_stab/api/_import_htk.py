@@ -13,7 +13,8 @@ from kaldi_stab.formats.htk.script import ORIGINALS, ScriptEntry, read_script
 from kaldi_stab.formats.kaldi.segments import LABEL_NAMES
 from kaldi_stab.formats.text import write_lines
 from kaldi_stab.importers.feature_dir import utterance_ids, write_feature_tables
-from kaldi_stab.importers.imported import Imported, finish, stated_speakers
+from kaldi_stab.importers.imported import Imported, finish
+from kaldi_stab.importers.speaker_names import SpeakerOptions
 from kaldi_stab.jobs.progress import track
 from kaldi_stab.notes import Notes
 from kaldi_stab.output import output_folder
@@ -24,6 +25,7 @@ def import_htk(
     out: StrPath,
     *,
     speaker_mask: str | None = None,
+    speaker_regex: str | None = None,
     utt2spk: StrPath | None = None,
     words: StrPath | None = None,
 ) -> Imported:
@@ -47,7 +49,8 @@ def import_htk(
         last = dict(zip(names, entries, strict=True))
         repeated = next(entry for name, entry in zip(names, entries, strict=True) if last[name] is not entry)
         raise InputError(f"{scp} names {repeated.logical} twice. Give each part a name, as in name=file[first,last].")
-    speakers = stated_speakers(logical, speaker_mask, speaker_table) or [name.replace("/", "-") for name in names]
+    stated = SpeakerOptions(speaker_mask, speaker_table, speaker_regex).stated(logical)
+    speakers = stated or [name.replace("/", "-") for name in names]
     ids = utterance_ids(names, speakers)
     by_id = dict(sorted(zip(ids, entries, strict=True)))
     first = read_header(Path(entries[0].physical))
@@ -59,7 +62,9 @@ def import_htk(
             "wav.scp": _audio(by_id),
         }
         features = _features(by_id, first, entries[0], notes)
-        written = write_feature_tables(stage, out, features, dict(zip(ids, speakers, strict=True)), notes)
+        written = write_feature_tables(stage, out, features, dict(zip(ids, speakers, strict=True)))
+        if not written["utt2spk"]:
+            raise InputError(f"No file of {scp} has any frames. Correct the list.")
         durations = {utt: round(int(str(n)) * first.frame_shift, 7) for utt, n in written["utt2num_frames"].items()}
         write_lines(stage / "feature_kind", [first.kind])
         description = f"{first.kind}, {first.columns} columns"

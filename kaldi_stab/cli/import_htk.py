@@ -9,6 +9,9 @@ from kaldi_stab.cli.shared import Out, print_summary
 SpeakerMask = Annotated[
     str | None, Option(metavar="MASK", help="HTK's mask for file names: each % takes a character of the speaker.")
 ]
+SpeakerRegex = Annotated[
+    str | None, Option(metavar="REGEX", help="A pattern whose first group finds the speaker in a file's name or path.")
+]
 Utt2Spk = Annotated[Path | None, Option(metavar="FILE", help="Lines of a file's stem or path, and its speaker.")]
 
 
@@ -16,7 +19,10 @@ def import_htk(
     scp: Annotated[Path, Argument(metavar="SCP", help="An HTK script list of parameter files.")],
     out: Out,
     speaker_mask: SpeakerMask = None,
-    utt2spk: Utt2Spk = None,
+    utt2spk: SpeakerRegex = Annotated[
+    str | None, Option(metavar="REGEX", help="A pattern whose first group finds the speaker in a file's name or path.")
+]
+Utt2Spk = None,
     words: Annotated[Path | None, Option(metavar="MLF", help="The transcripts, with or without times.")] = None,
 ) -> None:
     """Make a data directory from HTK parameter files.

@@ -1,32 +1,26 @@
-"""Kaldi's MFCCs, set by an mfcc.conf.
-
-kaldi-native-fbank makes the window and the mel filters. They are applied here to many frames at once, because its
-own loop is several times slower and holds the interpreter's lock.
-"""
+"""Kaldi's MFCCs, computed for many frames at once, and the mfcc.conf that sets them."""
 
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-import kaldi_native_fbank as knf
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.text import numbered_lines
 
 _WINDOWS = ("povey", "hamming", "hanning", "rectangular", "sine", "blackman")
-_BLOCK = 256  # frames that fit the processor's cache
+_BLOCK = 320  # frames that fit the processor's cache
 _TINY = float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True)
 class MfccConfig:
-    """The options of compute-mfcc-feats, with its defaults but for two: no dither, and a rate taken from the audio."""
+    """The options of compute-mfcc-feats, with its defaults but for two: no dither, and downsampling allowed."""
 
-    sample_frequency: float = 0.0
+    sample_frequency: float = 16000.0
     allow_downsample: bool = True
     allow_upsample: bool = False
     dither: float = 0.0
@@ -45,10 +39,12 @@ class MfccConfig:
     raw_energy: bool = True
     energy_floor: float = 0.0
     htk_compat: bool = False
+    blackman_coeff: float = 0.42
+    round_to_power_of_two: bool = True
+    channel: int = -1
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        config = cls()
+    def read(cls, path: Path, config: Self) -> Self:
         types = {name: type(value) for name, value in vars(config).items()}
         for number, line in numbered_lines(path):
             if option := line.partition("#")[0].strip():
@@ -73,14 +69,24 @@ class MfccConfig:
         return int(self.sample_frequency * self.frame_shift / 1000)
 
     @property
+    def window_samples(self) -> int:
+        return int(self.sample_frequency * self.frame_length / 1000)
+
+    @property
+    def fft_size(self) -> int:
+        return 1 << (self.window_samples - 1).bit_length() if self.round_to_power_of_two else self.window_samples
+
+    @property
+    def top_freq(self) -> float:
+        return self.high_freq if self.high_freq > 0 else self.sample_frequency / 2 + self.high_freq
+
+    @property
     def step(self) -> float:
         """The true frame shift in seconds. Kaldi rounds it down to whole samples, to 9.98 ms at 22,050 Hz."""
         return self.shift_samples / self.sample_frequency
 
     def check(self) -> None:
-        """The library ends the whole process at some bad options, so they are checked first."""
-        nyquist = self.sample_frequency / 2
-        top = self.high_freq if self.high_freq > 0 else nyquist + self.high_freq
+        nyquist, top = self.sample_frequency / 2, self.top_freq
         rules = {
             "--sample-frequency must be from 1000 to 768000": 1000 <= self.sample_frequency <= 768_000,
             "--frame-shift and --frame-length must be from 1 to 500": 1 <= self.frame_shift <= 500
@@ -93,57 +99,99 @@ class MfccConfig:
         }
         if broken := [rule for rule, holds in rules.items() if not holds]:
             raise InputError(f"In the MFCC options, {broken[0]}.")
-        try:
-            _filters(self)
-        except ValueError:
-            raise InputError("In the MFCC options, some mel bins are empty. Lower --num-mel-bins.") from None
+        if not _mel_banks(self).any(axis=0).all():
+            raise InputError("In the MFCC options, some mel bins are empty. Lower --num-mel-bins.")
+
+
+class _Filters(NamedTuple):
+    window: np.ndarray  # (window samples,)
+    banks: np.ndarray  # (2 * FFT bins, mel bins), for the squared real and imaginary parts in turn
+    cosines: np.ndarray  # (mel bins, num_ceps), the liftered DCT
 
 
 @cache
-def _filters(config: MfccConfig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The (window length,) window, the (FFT bins, mel bins) filter bank and the (mel bins, num_ceps) liftered DCT."""
-    frame, mel = knf.FrameExtractionOptions(), knf.MelBanksOptions()
-    frame.samp_freq, frame.frame_length_ms = config.sample_frequency, config.frame_length
-    frame.window_type = config.window_type
-    mel.num_bins, mel.low_freq, mel.high_freq = config.num_mel_bins, config.low_freq, config.high_freq
-    banks = np.array(knf.MelBanks(mel, frame).get_matrix(), np.float32).T
-    cosines = fft.dct(np.eye(config.num_mel_bins), norm="ortho")[:, : config.num_ceps]
+def _filters(config: MfccConfig) -> _Filters:
+    # numpy keeps to single precision only in a normalised FFT, so the window makes up for that factor.
+    window = _window(config) * config.fft_size
+    banks = np.repeat(_mel_banks(config), 2, axis=0)
+    return _Filters(*(array.astype(np.float32) for array in (window, banks, _liftered_dct(config))))
+
+
+def _window(config: MfccConfig) -> np.ndarray:
+    angle = np.linspace(0, 2 * np.pi, config.window_samples)
+    hanning = 0.5 - 0.5 * np.cos(angle)
+    windows = {
+        "povey": hanning**0.85,
+        "hanning": hanning,
+        "hamming": 0.54 - 0.46 * np.cos(angle),
+        "sine": np.sin(angle / 2),
+        "rectangular": np.ones_like(angle),
+        "blackman": config.blackman_coeff - 0.5 * np.cos(angle) + (0.5 - config.blackman_coeff) * np.cos(2 * angle),
+    }
+    return windows[config.window_type]
+
+
+def _mel(hertz: float | np.ndarray) -> np.ndarray:
+    return 1127 * np.log1p(hertz / 700)
+
+
+def _mel_banks(config: MfccConfig) -> np.ndarray:
+    """(FFT bins, mel bins) triangles, evenly spaced on the mel scale."""
+    edges, spacing = np.linspace(_mel(config.low_freq), _mel(config.top_freq), config.num_mel_bins + 2, retstep=True)
+    mels = _mel(np.fft.rfftfreq(config.fft_size, 1 / config.sample_frequency))
+    return np.maximum(0, 1 - np.abs(mels[:, None] - edges[1:-1]) / spacing)
+
+
+def _liftered_dct(config: MfccConfig) -> np.ndarray:
+    bins, orders = config.num_mel_bins, np.arange(config.num_ceps)
+    cosines = np.sqrt(2 / bins) * np.cos(np.pi / bins * np.outer(np.arange(bins) + 0.5, orders))
+    if not config.htk_compat:
+        cosines[:, 0] /= np.sqrt(2)
     if lifter := config.cepstral_lifter:
-        cosines *= 1 + lifter / 2 * np.sin(np.pi * np.arange(config.num_ceps) / lifter)
-    return np.array(knf.FeatureWindowFunction(frame).window, np.float32), banks, cosines.astype(np.float32)
+        cosines *= 1 + lifter / 2 * np.sin(np.pi * orders / lifter)
+    return cosines
 
 
 def compute_mfcc(samples: np.ndarray, config: MfccConfig) -> np.ndarray:
-    """(samples,) float32 on the 16-bit scale to (frames, num_ceps) float32."""
-    length, shift = len(_filters(config)[0]), config.shift_samples
+    """(samples,) on the 16-bit scale to (frames, num_ceps) float32."""
+    length, shift = config.window_samples, config.shift_samples
     count = (len(samples) - length) // shift + 1 if config.snip_edges else (len(samples) + shift // 2) // shift
     if count <= 0:
         return np.zeros((0, config.num_ceps), np.float32)
+    samples = np.asarray(samples, np.float32)
     if not config.snip_edges:
-        samples = np.pad(samples, length + shift, "symmetric")[length + shift + shift // 2 - length // 2 :]
+        margin = length + shift
+        samples = np.pad(samples, margin, "symmetric")[margin + shift // 2 - length // 2 :]
     windows = sliding_window_view(samples, length)[::shift][:count]
-    rng = np.random.default_rng(0)
-    return np.concatenate([_cepstra(windows[at : at + _BLOCK], config, rng) for at in range(0, count, _BLOCK)])
+    rng = np.random.default_rng(0) if config.dither else None
+    blocks = np.array_split(windows, -(-count // _BLOCK))
+    return np.concatenate([_cepstra(block, config, rng) for block in blocks])
 
 
-def _cepstra(frames: np.ndarray, config: MfccConfig, rng: np.random.Generator) -> np.ndarray:
-    """(frames, window length) to (frames, num_ceps), by the steps of Kaldi's feature-mfcc.cc."""
+def _cepstra(windows: np.ndarray, config: MfccConfig, rng: "np.random.Generator | None") -> np.ndarray:
+    """(frames, window samples) to (frames, num_ceps), by the steps of Kaldi's feature-mfcc.cc."""
     window, banks, cosines = _filters(config)
-    if config.dither:
-        frames = frames + config.dither * rng.standard_normal(frames.shape, np.float32)
+    frames = windows.copy()
+    if rng:
+        frames += config.dither * rng.standard_normal(frames.shape, np.float32)
     if config.remove_dc_offset:
-        frames = frames - frames.mean(axis=1, keepdims=True)
-    padded = np.zeros((len(frames), 2 * (len(banks) - 1)), np.float32)
-    shaped = padded[:, : len(window)]
-    np.multiply(frames[:, :-1], -config.preemphasis_coefficient, out=shaped[:, 1:])
-    shaped[:, 0] = -config.preemphasis_coefficient * frames[:, 0]
-    shaped += frames
-    shaped *= window
-    spectrum = fft.rfft(padded)
-    cepstra = np.log(np.maximum((spectrum.real**2 + spectrum.imag**2) @ banks, _TINY)) @ cosines
+        frames -= (frames @ np.ones(len(window), np.float32) / len(window))[:, None]
+    energy = np.vecdot(frames, frames)
+
+    # Pre-emphasis runs over all the frames end to end, and then each one's first sample is put right.
+    first = frames[:, 0] * (1 - config.preemphasis_coefficient)
+    joined = frames.reshape(-1)
+    joined[1:] -= config.preemphasis_coefficient * joined[:-1]
+    frames[:, 0] = first
+    frames *= window
+    if not config.raw_energy:
+        energy = np.vecdot(frames, frames) / config.fft_size**2
+
+    padded = np.zeros((len(frames), config.fft_size), np.float32)
+    padded[:, : len(window)] = frames
+    parts = np.fft.rfft(padded, norm="forward").view(np.float32)
+    mel_energies = np.square(parts, out=parts) @ banks
+    cepstra = np.log(np.maximum(mel_energies, _TINY)) @ cosines
     if config.use_energy:
-        signal = frames if config.raw_energy else shaped
-        cepstra[:, 0] = np.log(np.maximum(np.einsum("ij,ij->i", signal, signal), max(config.energy_floor, _TINY)))
-    elif config.htk_compat:
-        cepstra[:, 0] *= 2**0.5
+        cepstra[:, 0] = np.log(np.maximum(energy, max(config.energy_floor, _TINY)))
     return np.roll(cepstra, -1, axis=1) if config.htk_compat else cepstra

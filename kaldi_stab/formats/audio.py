@@ -1,67 +1,120 @@
-"""Audio files and wav.scp values, read through libsndfile."""
+"""Audio files and the WAV records of archives and pipes. libsndfile decodes all but 16-bit WAV."""
 
 import io
-import math
-import shlex
-from pathlib import Path
+import os
+import struct
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
-import soundfile
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.kaldi.ark import run_pipe
 
 SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph")
-_FULL_SCALE = 32768  # Kaldi works on 16-bit values
-_FILTER_ZEROS, _FILTER_CUTOFF = 6, 0.99  # of Kaldi's resampler
-_MAX_FILTER_TAPS = 10_000_000
-_BLOCK_SAMPLES = 1 << 20
+KALDI_WAV = "16-bit WAV"  # the only coding that Kaldi reads unaided
+FULL_SCALE = 32768  # Kaldi works on 16-bit values
+_MOST_SAMPLES_AT_ONCE = 1 << 27
+_CHUNK = struct.Struct("<4sI")
+_FORMAT = struct.Struct("<HHIIHH")
+_PCM = 1
+_UNKNOWN_SIZES = (0, 0xFFFFFFFF)  # written by programs that stream, and so cannot go back to the header
 
 
-def open_audio(value: str) -> soundfile.SoundFile:
-    """A path, or a command that ends in `|`."""
-    if not value.endswith("|") and not Path(value).is_file():
-        raise InputError(f"{value} does not exist. Correct the path; a relative one counts from the current folder.")
+class Audio(NamedTuple):
+    samples: np.ndarray  # (samples, channels) on the 16-bit scale, as int16 or float32
+    rate: int
+    coding: str  # KALDI_WAV, or libsndfile's subtype, such as MPEG_LAYER_III
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    @property
+    def channels(self) -> int:
+        return self.samples.shape[1]
+
+
+class AudioHeader(NamedTuple):
+    seconds: float
+    channels: int
+
+
+class _Wav(NamedTuple):
+    header: bytes  # up to the first sample
+    size: int  # of the samples, in bytes
+    is_pcm16: bool
+    rate: int
+    channels: int
+
+
+def read_audio(stream: BinaryIO) -> Audio:
+    """The recording that starts at the stream's position. The message of an error lacks the stream's name."""
+    start = stream.tell()
+    wav = _read_wav_header(stream)
+    if wav is None:
+        stream.seek(start)
+        return _decode(stream.read())
+    body = stream.read(wav.size)
+    if not wav.is_pcm16:
+        riff_size = struct.pack("<I", min(len(wav.header) + wav.size - _CHUNK.size, 0xFFFFFFFF))
+        data_size = struct.pack("<I", min(wav.size, 0xFFFFFFFF))
+        return _decode(b"".join((b"RIFF", riff_size, wav.header[8:-4], data_size, body)))
+    count = len(body) // (2 * wav.channels)
+    samples = np.frombuffer(body, "<i2", count * wav.channels).reshape(count, wav.channels)
+    return Audio(samples, wav.rate, KALDI_WAV)
+
+
+def read_audio_header(path: str) -> AudioHeader | None:
+    """None if the file is not readable audio."""
+    with open(path, "rb") as stream:  # noqa: PTH123
+        wav = _read_wav_header(stream)
+    if wav and wav.is_pcm16:
+        return AudioHeader(wav.size // (2 * wav.channels) / wav.rate, wav.channels)
+    import soundfile
+
     try:
-        return soundfile.SoundFile(io.BytesIO(run_pipe(value)) if value.endswith("|") else value)
-    except InputError as error:
-        raise InputError(f"{value} gives no audio: {error}. Correct the command.") from None
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"{value} gives no readable audio: {error.error_string} Convert it to WAV or FLAC.") from None
+        with soundfile.SoundFile(os.fsencode(path)) as sound:
+            return AudioHeader(sound.frames / sound.samplerate, sound.channels)
+    except soundfile.LibsndfileError:
+        return None
 
 
-def read_channel(audio: soundfile.SoundFile, channel: int) -> np.ndarray:
-    """(samples,) float32 on the 16-bit scale. Read in blocks, since a header's length may be wrong."""
-    if channel >= audio.channels:
-        raise InputError(f"there is no channel {channel}, as channels count from 0. Correct --channel.")
-    blocks = [np.zeros(0, np.float32)]
+def _read_wav_header(stream: BinaryIO) -> _Wav | None:
+    """Leaves the stream at the first sample. As in Kaldi, a streamed or truncated WAV runs to the stream's end."""
+    start = stream.tell()
+    head = stream.read(12)
+    if head[:4] != b"RIFF" or head[8:] != b"WAVE":
+        return None
+    fields = b""
+    while len(chunk := stream.read(_CHUNK.size)) == _CHUNK.size:
+        name, size = _CHUNK.unpack(chunk)
+        position = stream.tell()
+        if name == b"data" and len(fields) == _FORMAT.size:
+            coding, channels, rate, _, _, bits = _FORMAT.unpack(fields)
+            if not channels or not rate:
+                return None
+            available = stream.seek(0, os.SEEK_END) - position
+            is_streamed = size in _UNKNOWN_SIZES or int.from_bytes(head[4:8], "little") in _UNKNOWN_SIZES
+            size = available if is_streamed else min(size, available)
+            stream.seek(start)
+            return _Wav(stream.read(position - start), size, coding == _PCM and bits == 16, rate, channels)
+        if name == b"fmt ":
+            fields = stream.read(_FORMAT.size)
+        stream.seek(position + size + size % 2)
+    return None
+
+
+def _decode(data: bytes) -> Audio:
+    import soundfile
+
     try:
-        while len(block := audio.read(_BLOCK_SAMPLES, "float32", always_2d=True)):
-            blocks.append(block[:, channel] * _FULL_SCALE)
+        with soundfile.SoundFile(io.BytesIO(data)) as sound:
+            # A header's length may be wrong, so reading goes on until nothing comes.
+            wanted = min(max(sound.frames, 1), _MOST_SAMPLES_AT_ONCE // sound.channels)
+            blocks = [sound.read(wanted, "float32", always_2d=True)]
+            while len(blocks[-1]) == wanted:
+                blocks.append(sound.read(wanted, "float32", always_2d=True))
+            samples = np.concatenate(blocks)
+            samples *= FULL_SCALE
+            return Audio(samples, sound.samplerate, sound.subtype)
     except soundfile.LibsndfileError as error:
-        raise InputError(f"the audio is damaged: {error.error_string} Make or copy it again.") from None
-    return np.concatenate(blocks)
-
-
-def scp_value(path: Path) -> str:
-    """How Kaldi can read the file: as it is if it is 16-bit WAV, and otherwise through sox."""
-    name = str(path.absolute())
-    with open_audio(name) as audio:
-        is_plain = (audio.format, audio.subtype) == ("WAV", "PCM_16")
-    return name if is_plain else f"sox -D {shlex.quote(name)} -t wav -e signed -b 16 - |"
-
-
-def resample(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
-    """With the windowed sinc of Kaldi's --allow-downsample."""
-    if rate == new_rate:
-        return samples
-    from scipy.signal import resample_poly
-
-    fine_rate = math.lcm(rate, new_rate)
-    width = _FILTER_CUTOFF * min(rate, new_rate)
-    reach = int(_FILTER_ZEROS / width * fine_rate)
-    if reach > _MAX_FILTER_TAPS:
-        raise InputError(f"{rate} Hz cannot be resampled to {new_rate} Hz. Convert the audio to a usual rate.")
-    phase = np.arange(-reach, reach + 1) * width / fine_rate
-    taps = np.sinc(phase) * (1 + np.cos(np.pi * phase / _FILTER_ZEROS)) / 2 * width / fine_rate
-    return resample_poly(samples, fine_rate // rate, fine_rate // new_rate, window=taps).astype(np.float32)
+        raise InputError(f"gives no readable audio: {error.error_string} Convert it to WAV or FLAC.") from None

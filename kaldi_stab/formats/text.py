@@ -1,5 +1,6 @@
 """Text files as people save them."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -22,5 +23,12 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
+def byte_lines(path: Path) -> list[bytes]:
+    """Each line with its ending, in whatever encoding, after any byte-order mark."""
+    return path.read_bytes().removeprefix(BOM_UTF8).splitlines(keepends=True)
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
-    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8", newline="\n")
+    """As UTF-8, but for bytes that were read as surrogates, which go back as they came."""
+    text = "".join(f"{line}\n" for line in lines)
+    path.write_text(text, encoding="utf-8", errors="surrogateescape", newline="\n")

@@ -1,83 +1,162 @@
-"""The MFCCs of an audio corpus's utterances, a recording to a thread."""
+"""The MFCCs of an audio corpus, computed on threads and written to archives."""
 
-from collections import defaultdict
+import shutil
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.features.mfcc import MfccConfig, compute_mfcc
-from kaldi_stab.formats.audio import open_audio, read_channel, resample
+from kaldi_stab.formats.audio import Audio
 from kaldi_stab.formats.kaldi.data_dir import Segment
-from kaldi_stab.importers.audio_sources import AudioCorpus
+from kaldi_stab.formats.kaldi.wav_scp import read_recording
+from kaldi_stab.importers.audio_corpus import AudioCorpus
+from kaldi_stab.importers.feature_dir import write_feature_tables
+from kaldi_stab.importers.resampling import resample
+from kaldi_stab.importers.samples import by_recording, cut, overruns
 from kaldi_stab.jobs.progress import track
 from kaldi_stab.jobs.runner import map_threads
 from kaldi_stab.notes import Notes
 
-_MAX_OVERSHOOT = 0.5  # seconds past its recording's end that Kaldi lets a segment run
+_RECORDINGS_IN_A_TASK = 32  # since handing over a task costs as much as the MFCCs of a short one
+_RATES = range(1000, 768_001)
 
 
-class _Recording(NamedTuple):
+class Recording(NamedTuple):
+    seconds: float
     rate: int
     channels: int
-    seconds: float
+    coding: str
+
+
+@dataclass
+class Extraction:
+    """What was written, and what was learnt of the audio on the way."""
+
+    config: MfccConfig
+    tables: dict[str, dict[str, object]] = field(default_factory=dict)  # those of `write_feature_tables`, and utt2dur
+    recordings: dict[str, Recording] = field(default_factory=dict)
+
+
+class _Computed(NamedTuple):
+    name: str
+    recording: Recording | None  # None if it could not be read
     utterances: list[tuple[str, float, np.ndarray]]  # id, seconds, features
-    overruns: list[str]
+    skipped: list[tuple[str, str]]  # why, and what
 
 
-def lowest_rate(values: list[str]) -> float:
-    """Of the commands, only the first is run to find out."""
-    commands = [value for value in values if value.endswith("|")]
-    rates = []
-    for value in [value for value in values if not value.endswith("|")] + commands[:1]:
-        with open_audio(value) as audio:
-            rates.append(audio.samplerate)
-    return float(min(rates))
+class _LowerRate(Exception):
+    def __init__(self, rate: int) -> None:
+        self.rate = rate
 
 
-def corpus_features(
-    corpus: AudioCorpus, config: MfccConfig, channel: int, nj: int, durations: dict[str, dict[str, float]], notes: Notes
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Each utterance's MFCCs. Fills in the tables of durations on the way."""
-    parts: dict[str, dict[str, Segment]] = defaultdict(dict)
-    for utt, segment in sorted(corpus.segments.items()):
-        parts[segment.recording][utt] = segment
+def extract_features(
+    corpus: AudioCorpus, config: MfccConfig, stage: Path, out: Path, nj: int, notes: Notes, *, may_lower_rate: bool
+) -> Extraction:
+    """Writes archives in `stage`, for tables that will name them in `out`.
 
-    def compute(recording: str) -> _Recording:
+    With `may_lower_rate`, a recording below the config's rate starts the work again at its own, so that all the
+    features cover the same band. Most corpora have one rate, and for them this spares opening every file twice.
+    """
+    config.check()
+    while True:
+        extraction = Extraction(config)
+        durations: dict[str, object] = {}
+        skipped: list[tuple[str, str]] = []
+        computed = _compute_all(corpus, config, nj, may_lower_rate)
+        features = _collect(computed, extraction.recordings, durations, skipped)
         try:
-            return _compute(corpus.audio[recording], parts[recording], config, channel)
-        except InputError as error:
-            raise InputError(f"Recording {recording}: {error}") from None
+            extraction.tables = write_feature_tables(stage, out, features, corpus.tables["utt2spk"])
+            break
+        except _LowerRate as lower:
+            shutil.rmtree(stage / "data")
+            config = replace(config, sample_frequency=float(lower.rate))
+    for why, what in skipped:
+        notes.add(why, what)
+    if not durations:
+        raise InputError(" ".join(["No utterance has any frames.", *notes.lines(), "Correct the list."]))
+    extraction.tables["utt2dur"] = durations
+    _note_conversions(corpus, extraction, notes)
+    return extraction
 
-    for name, recording in zip(parts, track(map_threads(compute, parts, nj), "MFCCs", len(parts)), strict=True):
-        durations["reco2dur"][name] = round(recording.seconds, 7)
-        if recording.channels > 1:
-            notes.add(f"Recordings with several channels, of which channel {channel} was used", name)
+
+def _collect(
+    results: Iterator[_Computed],
+    recordings: dict[str, Recording],
+    durations: dict[str, object],
+    skipped: list[tuple[str, str]],
+) -> Iterator[tuple[str, np.ndarray]]:
+    for computed in results:
+        skipped += computed.skipped
+        if computed.recording:
+            recordings[computed.name] = computed.recording
+        for utt, seconds, frames in computed.utterances:
+            durations[utt] = round(seconds, 7)
+            yield utt, frames
+
+
+def _note_conversions(corpus: AudioCorpus, extraction: Extraction, notes: Notes) -> None:
+    config, recordings = extraction.config, extraction.recordings
+    by_default = {segment.recording for segment in corpus.segments.values() if segment.channel is None}
+    for name, recording in recordings.items():
+        if recording.channels > 1 and name in by_default:
+            notes.add(f"Recordings with several channels, of which channel {max(config.channel, 0)} was used", name)
         if recording.rate != config.sample_frequency:
             notes.add(f"Recordings resampled to {config.sample_frequency:g} Hz", name)
-        for overrun in recording.overruns:
-            notes.add("Segments past the end of their audio, skipped as in Kaldi", overrun)
-        for utt, seconds, frames in recording.utterances:
-            if len(frames):
-                durations["utt2dur"][utt] = round(seconds, 7)
-                yield utt, frames
-            else:
-                notes.add("Utterances shorter than a frame, skipped", utt)
+    lowest = [name for name, recording in recordings.items() if recording.rate == config.sample_frequency]
+    if config.sample_frequency < MfccConfig.sample_frequency and 0 < len(lowest) < len(recordings):
+        notes.add(f"Recordings at only {config.sample_frequency:g} Hz, the rate used for all", lowest[0], len(lowest))
 
 
-def _compute(value: str, segments: dict[str, Segment], config: MfccConfig, channel: int) -> _Recording:
-    with open_audio(value) as audio:
-        rate, channels, samples = audio.samplerate, audio.channels, read_channel(audio, channel)
-    new_rate, seconds = round(config.sample_frequency), len(samples) / rate
-    if (rate > new_rate and not config.allow_downsample) or (rate < new_rate and not config.allow_upsample):
-        option = "--allow-upsample" if rate < new_rate else "--allow-downsample"
-        raise InputError(f"it is at {rate} Hz, not {new_rate}. Set --sample-frequency or {option} in --mfcc-config.")
-    utterances, overruns = [], []
-    for utt, (_, start, end) in segments.items():
-        if start > seconds or seconds + _MAX_OVERSHOOT < end < np.inf:
-            overruns.append(f"{utt} runs to {end:g} s of {seconds:g}")
+def _compute_all(corpus: AudioCorpus, config: MfccConfig, nj: int, may_lower_rate: bool) -> Iterator[_Computed]:
+    parts = by_recording(corpus.segments)
+    names = list(parts)
+    size = max(1, min(_RECORDINGS_IN_A_TASK, len(names) // (8 * nj)))
+    tasks = [names[first : first + size] for first in range(0, len(names), size)]
+
+    def compute(name: str) -> _Computed:
+        try:
+            audio = read_recording(corpus.audio[name])
+        except InputError as error:
+            if corpus.manifest is None:
+                raise InputError(f"Recording {name}: {error}") from None
+            # Crowd-sourced collections hold a few empty or broken clips.
+            return _Computed(name, None, [], [("Rows whose audio cannot be decoded, skipped", corpus.audio[name])])
+        try:
+            _check_rate(audio.rate, config, may_lower_rate)
+            return _compute(name, audio, parts[name], config)
+        except InputError as error:
+            raise InputError(f"Recording {name}: {error}") from None
+
+    for results in track(map_threads(lambda task: list(map(compute, task)), tasks, nj), "MFCCs", len(tasks)):
+        yield from results
+
+
+def _check_rate(rate: int, config: MfccConfig, may_lower_rate: bool) -> None:
+    wanted = round(config.sample_frequency)
+    if rate not in _RATES:
+        raise InputError(f"its header gives a rate of {rate} Hz. Convert the audio to a usual rate.")
+    if rate < wanted and may_lower_rate:
+        raise _LowerRate(rate)
+    if (rate > wanted and not config.allow_downsample) or (rate < wanted and not config.allow_upsample):
+        option = "--allow-upsample" if rate < wanted else "--allow-downsample"
+        raise InputError(f"it is at {rate} Hz, not {wanted}. Set --sample-frequency or {option} in --mfcc-config.")
+
+
+def _compute(name: str, audio: Audio, segments: dict[str, Segment], config: MfccConfig) -> _Computed:
+    computed = _Computed(name, Recording(audio.seconds, audio.rate, audio.channels, audio.coding), [], [])
+    for utt, segment in segments.items():
+        if overruns(segment, audio):
+            what = f"{utt} runs to {segment.end:g} s of {audio.seconds:g}"
+            computed.skipped.append(("Segments past the end of their audio, skipped as in Kaldi", what))
             continue
-        part = samples[round(start * rate) : round(min(end, seconds) * rate)]
-        utterances.append((utt, len(part) / rate, compute_mfcc(resample(part, rate, new_rate), config)))
-    return _Recording(rate, channels, seconds, utterances, overruns)
+        samples = cut(audio, segment, max(config.channel, 0))
+        frames = compute_mfcc(resample(samples, audio.rate, round(config.sample_frequency)), config)
+        if len(frames):
+            computed.utterances.append((utt, len(samples) / audio.rate, frames))
+        else:
+            computed.skipped.append(("Utterances shorter than a frame, skipped", utt))
+    return computed

@@ -9,7 +9,6 @@ import numpy as np
 from kaldi_stab.errors import InputError
 from kaldi_stab.features.cmvn import cmvn_statistics
 from kaldi_stab.formats.kaldi.ark import ArkWriter
-from kaldi_stab.notes import Notes
 
 
 def utterance_ids(names: Sequence[str], speakers: Sequence[str]) -> list[str]:
@@ -27,7 +26,7 @@ def utterance_ids(names: Sequence[str], speakers: Sequence[str]) -> list[str]:
 
 
 def write_feature_tables(
-    stage: Path, out: Path, features: Iterable[tuple[str, np.ndarray]], utt2spk: Mapping[str, str], notes: Notes
+    stage: Path, out: Path, features: Iterable[tuple[str, np.ndarray]], utt2spk: Mapping[str, str]
 ) -> dict[str, dict[str, object]]:
     """Writes archives in `stage`. Gives feats.scp, cmvn.scp, utt2num_frames and utt2spk as they will be in `out`."""
     tables: dict[str, dict[str, object]] = {"feats.scp": {}, "utt2num_frames": {}, "utt2spk": {}}
@@ -42,8 +41,6 @@ def write_feature_tables(
             statistics[speaker] = statistics[speaker] + sums
             tables["feats.scp"][utt] = ark.write(utt, frames)
             tables["utt2num_frames"][utt] = len(frames)
-    if not statistics:
-        raise InputError(" ".join(["No utterance has any frames.", *notes.lines(), "Correct the list."]))
     with ArkWriter(stage / "data/cmvn.ark", out / "data/cmvn.ark") as ark:
         tables["cmvn.scp"] = {speaker: ark.write(speaker, statistics[speaker]) for speaker in sorted(statistics)}
     return tables

@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple, TypeVar
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.kaldi.table import read_table
-from kaldi_stab.formats.text import numbered_lines, read_text
+from kaldi_stab.formats.kaldi.data_dir_frame_shift import round_frame_shift as round_frame_shift
+from kaldi_stab.formats.kaldi.data_dir_frame_shift import true_frame_shift
+from kaldi_stab.formats.kaldi.table import read_table, read_verbatim_table
+from kaldi_stab.formats.text import byte_lines, read_text
+from kaldi_stab.notes import Notes
 
 Value = TypeVar("Value")
 FIX = "Run utils/fix_data_dir.sh on the directory."
 DEFAULT_FRAME_SHIFT = 0.01
 SIMULATED = "simulated"  # a file that labels a corpus, and every report on it, as not real speech
-_ROUND_FRAME_SHIFTS = (0.005, 0.008, 0.01, 0.0125, 0.016, 0.02, 0.025, 0.03, 0.04)
+MFCC_CONFIG = "conf/mfcc.conf"  # where steps/make_mfcc.sh keeps a copy of its options
 # The standard tables whose names do not begin with the kind of their keys.
 _KEY_KINDS = {
     "text": "utt",
@@ -30,13 +34,21 @@ _VALIDATED = {
     *("utt2spk", "utt2dur", "utt2num_frames", "utt2lang", "utt2uniq", "utt2warp"),
     *("spk2gender", "spk2warp", "reco2dur", "reco2file_and_channel"),
 }
+# Tables that Kaldi works out from the audio. utils/fix_data_dir.sh would drop the utterances that they lack.
+_REMADE_BY = {
+    "reco2dur": "utils/data/get_reco2dur.sh",
+    "utt2dur": "utils/data/get_utt2dur.sh",
+    "utt2num_frames": "utils/data/get_utt2num_frames.sh",
+}
+_TIMED_UTTERANCES = 50
 _BACKUP_SUFFIXES = ("~", ".bak", ".backup", ".old", ".orig", ".tmp", ".swp", ".gz")
 
 
 class Segment(NamedTuple):
     recording: str
-    start: float
-    end: float
+    start: float = 0.0
+    end: float = math.inf  # the end of the recording, which a segments file writes as -1
+    channel: int | None = None  # counted from 0
 
 
 def key_kind(name: str) -> str | None:
@@ -53,6 +65,10 @@ def keys_by_kind(utt2spk: Mapping[str, object], recording_of: Mapping[str, str] 
     return {"utt": set(utt2spk), "spk": set(map(str, utt2spk.values())), "reco": recordings}
 
 
+def _may_be_empty(name: str) -> bool:
+    return name == "text" or name not in _VALIDATED
+
+
 def _seconds(text: str) -> float:
     if not 0 < (value := float(text)) < math.inf:
         raise ValueError(text)
@@ -60,10 +76,12 @@ def _seconds(text: str) -> float:
 
 
 def _segment(text: str) -> Segment:
-    recording, start, end, *_channel = text.split()
-    if not 0 <= float(start) < _seconds(end):
+    recording, start, end, *rest = text.split()
+    first, last = float(start), math.inf if float(end) == -1 else _seconds(end)
+    channels = [int(field) for field in rest]
+    if not 0 <= first < last or len(channels) > 1 or min(channels, default=0) < 0:
         raise ValueError(text)
-    return Segment(recording, float(start), float(end))
+    return Segment(recording, first, last, *channels)
 
 
 class DataDir:
@@ -73,12 +91,27 @@ class DataDir:
         self.path = path
         self._tables: dict[str, dict[str, str] | None] = {}
 
+    def file(self, name: str) -> Path:
+        return self.path / name
+
     def table(self, name: str) -> dict[str, str] | None:
         if name not in self._tables:
-            path = self.path / name
-            allow_empty = name == "text" or name not in _VALIDATED
-            self._tables[name] = read_table(path, allow_empty=allow_empty) if path.is_file() else None
+            path = self.file(name)
+            self._tables[name] = read_table(path, allow_empty=_may_be_empty(name)) if path.is_file() else None
         return self._tables[name]
+
+    def verbatim_table(self, name: str) -> dict[str, str]:
+        """A table of the directory itself, to be copied. Its values may be in any encoding."""
+        return read_verbatim_table(self.path / name, allow_empty=_may_be_empty(name))
+
+    @cached_property
+    def lenient_text(self) -> dict[str, str]:
+        """The transcripts, if any, for a glance. Bytes that are not UTF-8 come as escapes such as \\xe9."""
+        table = self.verbatim_table("text") if (self.path / "text").is_file() else {}
+        return {
+            utt: words.encode(errors="surrogateescape").decode(errors="backslashreplace")
+            for utt, words in table.items()
+        }
 
     def table_names(self, prefix: str = "") -> list[str]:
         """The tables present, without spk2utt, which is derived."""
@@ -90,10 +123,27 @@ class DataDir:
         table = self.table(name)
         if table is None:
             remedy = "Run steps/make_mfcc.sh, or kaldi-stab import-audio." if name == "feats.scp" else "Add it."
-            raise InputError(f"{self.path / name} does not exist. {remedy}")
-        if missing := [key for key in keys if key not in table]:
-            raise InputError(f"{self.path / name} has no line for {missing[0]} ({len(missing)} missing in all). {FIX}")
+            raise InputError(f"{self.file(name)} does not exist. {remedy}")
+        self.check_keys(name, table, keys)
         return table
+
+    def check_keys(self, name: str, table: Mapping[str, str], keys: Iterable[str]) -> None:
+        keys = list(keys)
+        missing = [key for key in keys if key not in table]
+        if not missing:
+            return
+        remedy = FIX
+        if name in _REMADE_BY:
+            remedy = f"Remove the file; {_REMADE_BY[name]} makes it again."
+        elif len(missing) == len(keys) and self._all_keys(name).isdisjoint(table):
+            # utils/fix_data_dir.sh would empty the whole directory.
+            has = f"Its ids are such as {min(table)}" if table else "It is empty"
+            remedy = f"{has}. Correct the file, or remove it."
+        raise InputError(f"{self.file(name)} has no line for {missing[0]} ({len(missing)} missing in all). {remedy}")
+
+    def _all_keys(self, name: str) -> set[str]:
+        kind = key_kind(name) or "utt"
+        return set(self.utt2spk) if kind == "utt" else self.subset_keys(self.utt2spk)[kind]
 
     @cached_property
     def utt2spk(self) -> dict[str, str]:
@@ -106,7 +156,13 @@ class DataDir:
 
     @cached_property
     def segments(self) -> dict[str, Segment] | None:
-        return self._parsed("segments", _segment, "a recording, a start and a later end, in seconds")
+        expected = "a recording, a start in seconds, a later end or -1, and perhaps a channel counted from 0"
+        return self._parsed("segments", _segment, expected)
+
+    @cached_property
+    def recording_parts(self) -> dict[str, Segment]:
+        """The segments, or without that table, each utterance as the whole of its own recording."""
+        return self.segments or {utt: Segment(utt) for utt in self.utt2spk}
 
     @cached_property
     def num_frames(self) -> dict[str, int]:
@@ -116,40 +172,65 @@ class DataDir:
 
     @cached_property
     def durations(self) -> dict[str, float]:
-        """Seconds, with no audio read."""
-        return self._stated_durations or {utt: count * self.frame_shift for utt, count in self.num_frames.items()}
+        """Seconds, from the tables or else the frames. Audio is read only for a segment that ends at -1."""
+        stated = self._table_durations
+        return {utt: stated.get(utt) or self._open_seconds(utt) for utt in self.utt2spk}
 
     @cached_property
     def frame_shift(self) -> float:
-        """From the frame_shift file, else from durations over frame counts, else Kaldi's default."""
-        path = self.path / "frame_shift"
-        if path.is_file():
-            text = read_text(path).strip()
-            try:
-                if _seconds(text) < 1:
-                    return float(text)
-            except ValueError:
-                pass
-            raise InputError(f"{path}: {text[:40]!r} is not a frame shift. Write it in seconds, such as 0.01.")
-        durations = self._stated_durations
-        if not durations or self.table("feats.scp") is None:
+        """From the frame_shift file, else from durations over frame counts, else Kaldi's default.
+
+        steps/make_mfcc.sh writes the file in whole milliseconds, so that rounding is undone.
+        """
+        shift = self._stated_frame_shift() or self._estimated_frame_shift()
+        return true_frame_shift(shift, self.file("conf"), self._timed_frames)
+
+    def _stated_frame_shift(self) -> float | None:
+        path = self.file("frame_shift")
+        if not path.is_file():
+            return None
+        text = read_text(path).strip()
+        with suppress(ValueError):
+            if _seconds(text) < 1:
+                return float(text)
+        raise InputError(f"{path}: {text[:40]!r} is not a frame shift. Write it in seconds, such as 0.01.")
+
+    def _estimated_frame_shift(self) -> float:
+        timed = self._timed_frames() if self.file("feats.scp").is_file() else []
+        if not timed:
             return DEFAULT_FRAME_SHIFT
         # The analysis window costs each utterance a frame or two, which matters least in the longest.
-        longest = sorted(durations, key=durations.__getitem__)[-10:]
-        return round_frame_shift(median(durations[u] / (n + 1) for u, n in self._count_frames(longest).items()))
+        return round_frame_shift(median(seconds / (frames + 1) for seconds, frames in timed[-10:]))
+
+    def _timed_frames(self) -> list[tuple[float, int]]:
+        """The stated seconds and the frames of the longest utterances, in rising order."""
+        durations = self._table_durations
+        longest = sorted(durations, key=durations.__getitem__)[-_TIMED_UTTERANCES:]
+        if self.file("utt2num_frames").is_file():
+            frames = self.num_frames
+        elif self.file("feats.scp").is_file():
+            frames = self._count_frames(longest)
+        else:
+            return []
+        return [(durations[utt], frames[utt]) for utt in longest]
 
     def subset_keys(self, utts: Collection[str]) -> dict[str, set[str]]:
         recording_of = {utt: self.segments[utt].recording for utt in utts} if self.segments else None
         return keys_by_kind({utt: self.utt2spk[utt] for utt in utts}, recording_of)
 
-    def subset_tables(self, utts: Collection[str]) -> dict[str, dict[str, str]]:
+    def subset_tables(self, utts: Collection[str], notes: Notes) -> dict[str, dict[str, str]]:
         """Every table, cut to these utterances and their speakers and recordings."""
         keys = self.subset_keys(utts)
         tables = {}
         for name in self.table_names():
             wanted = keys[key_kind(name) or ""]
+            table = self.utt2spk if name == "utt2spk" else self.verbatim_table(name)
+            if name == "reco2dur" and (lacking := wanted - table.keys()):
+                notes.add(f"Recordings missing from {self.path / name}, which was left out", min(lacking), len(lacking))
+                continue
             # Kaldi rejects gaps in its own tables; those that users add may have them.
-            table = self.require(name, sorted(wanted)) if name in _VALIDATED else self.table(name) or {}
+            if name in _VALIDATED:
+                self.check_keys(name, table, sorted(wanted))
             tables[name] = {key: table[key] for key in wanted if key in table}
         return tables
 
@@ -157,24 +238,37 @@ class DataDir:
         """The comments of stm and its lines for these recordings, which it may name by file."""
         files = self.table("reco2file_and_channel") or {}
         channels = {tuple(files[recording].split()) for recording in recordings if recording in files}
+        lines = (line.strip().decode(errors="surrogateescape") for line in byte_lines(self.path / "stm"))
         return [
             line
-            for _, line in numbered_lines(self.path / "stm")
+            for line in filter(str.strip, lines)
             if line.startswith(";;") or line.split()[0] in recordings or tuple(line.split()[:2]) in channels
         ]
 
     @cached_property
-    def _stated_durations(self) -> dict[str, float] | None:
-        stated = self._parsed("utt2dur", _seconds, "a positive number of seconds")
-        if stated is None and self.segments is not None:
-            return {utt: segment.end - segment.start for utt, segment in self.segments.items()}
-        return stated
+    def _table_durations(self) -> dict[str, float]:
+        """From utt2dur, or else from the segments that state their ends."""
+        if (stated := self._parsed("utt2dur", _seconds, "a positive number of seconds")) is not None:
+            return stated
+        return {utt: part.end - part.start for utt, part in (self.segments or {}).items() if part.end < math.inf}
+
+    def _open_seconds(self, utt: str) -> float:
+        """The length of an utterance for which no table gives one."""
+        if not self.segments or self.table("feats.scp") or self.table("utt2num_frames"):
+            return self.num_frames[utt] * self.frame_shift
+        from kaldi_stab.formats.kaldi.wav_scp import read_recording
+
+        segment = self.segments[utt]
+        with suppress(KeyError, ValueError):
+            return _seconds((self.table("reco2dur") or {})[segment.recording]) - segment.start
+        value = self.require("wav.scp", [segment.recording])[segment.recording]
+        return read_recording(value).seconds - segment.start
 
     def _count_frames(self, utts: Collection[str]) -> dict[str, int]:
         from kaldi_stab.formats.kaldi.ark import MatrixReader
 
         scp = self.require("feats.scp", utts)
-        with MatrixReader(self.path / "feats.scp") as reader:
+        with MatrixReader(self.file("feats.scp")) as reader:
             return {utt: reader.count_rows(utt, scp[utt]) for utt in utts}
 
     def _parsed(self, name: str, parse: Callable[[str], Value], expected: str) -> dict[str, Value] | None:
@@ -185,14 +279,8 @@ class DataDir:
             try:
                 parsed[utt] = parse(table[utt])
             except ValueError:
-                raise InputError(f"{self.path / name}: {utt} has {table[utt][:60]!r}. Give {expected}.") from None
+                raise InputError(f"{self.file(name)}: {utt} has {table[utt][:60]!r}. Give {expected}.") from None
         return parsed
-
-
-def round_frame_shift(estimate: float) -> float:
-    """The usual frame shift that an estimate is near, or the estimate to two figures."""
-    nearest = min(_ROUND_FRAME_SHIFTS, key=lambda shift: abs(shift - estimate))
-    return nearest if abs(estimate / nearest - 1) < 0.08 else float(f"{estimate:.2g}")
 
 
 def read_data_dir(path: Path) -> DataDir:

@@ -1,5 +1,6 @@
 """Writing data directories that Kaldi's utils/validate_data_dir.sh accepts."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import pairwise
@@ -7,10 +8,17 @@ from pathlib import Path
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.kaldi.data_dir import SIMULATED, DataDir
+from kaldi_stab.formats.kaldi.data_dir_frame_shift import FEATURE_CONFIGS
 from kaldi_stab.formats.kaldi.table import write_table
+from kaldi_stab.formats.manifest import ROW_KEYS, copy_manifest_rows
 from kaldi_stab.formats.text import read_text, write_lines
+from kaldi_stab.notes import Notes
 
 _COPIED = ("frame_shift", "feature_kind", SIMULATED)
+_GENDERS = {
+    **dict.fromkeys(("m", "male", "man", "male_masculine"), "m"),
+    **dict.fromkeys(("f", "female", "woman", "female_feminine"), "f"),
+}
 
 
 def write_data_dir(folder: Path, tables: Mapping[str, Mapping[str, object]], frame_shift: float | None = None) -> None:
@@ -28,12 +36,16 @@ def write_data_dir(folder: Path, tables: Mapping[str, Mapping[str, object]], fra
         write_lines(folder / "frame_shift", [f"{frame_shift:g}"])
 
 
-def write_subset(folder: Path, data: DataDir, utts: Collection[str]) -> None:
-    """Writes the part of `data` that holds these utterances, and their list as utt_list."""
-    tables = data.subset_tables(utts)
+def kaldi_gender(text: str) -> str | None:
+    """m or f, which are all that Kaldi accepts in spk2gender."""
+    return _GENDERS.get(text.lower())
+
+
+def write_subset(folder: Path, data: DataDir, utts: Collection[str], notes: Notes | None = None) -> None:
+    """Writes the part of `data` that holds these utterances, their list as utt_list, and their rows of a manifest."""
+    tables = data.subset_tables(utts, notes or Notes())
     if "spk2gender" in tables:
-        # Kaldi accepts only lower case here.
-        tables["spk2gender"] = {speaker: gender.lower() for speaker, gender in tables["spk2gender"].items()}
+        tables["spk2gender"] = {speaker: kaldi_gender(text) or text for speaker, text in tables["spk2gender"].items()}
     try:
         write_data_dir(folder, tables)
     except InputError as error:
@@ -42,6 +54,12 @@ def write_subset(folder: Path, data: DataDir, utts: Collection[str]) -> None:
     for name in _COPIED:
         if (data.path / name).is_file():
             write_lines(folder / name, [read_text(data.path / name).strip()])
+    for name in FEATURE_CONFIGS:
+        if (data.path / "conf" / name).is_file():
+            (folder / "conf").mkdir(exist_ok=True)
+            shutil.copyfile(data.path / "conf" / name, folder / "conf" / name)
+    if ROW_KEYS in tables:
+        copy_manifest_rows(data.path, folder, {utt: tables[ROW_KEYS].get(utt, "") for utt in utts})
     if (data.path / "stm").is_file():
         write_lines(folder / "stm", data.stm_lines(data.subset_keys(utts)["reco"]))
 

@@ -1,5 +1,6 @@
 """Moving alignments between a data directory's utterances and its recordings."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,7 @@ from kaldi_stab.ragged import batch_bounds, offsets_of, ranges
 # Recording (utterance, without segments) to the path, less its suffix, by which its label files know it.
 LABEL_NAMES = "reco2label_name"
 _WHOLE = 4.0 * MAX_SECONDS  # the end of an utterance that is all of its entry
+_OPEN = 2.0 * MAX_SECONDS  # the end of a segment that runs to the end of its recording
 _OVERSHOOT = 0.03  # a chain alignment may run this far past its segment
 _OUTSIDE = "Labels in no segment of the data directory, skipped"
 _CHANNELS = {"A": 1, "a": 1, "1": 1, "B": 2, "b": 2, "2": 2}
@@ -29,7 +31,8 @@ class _Place(NamedTuple):
     utt: str
     start: float = 0.0
     end: float = _WHOLE
-    channel: str | None = None
+    channel: str | None = None  # from reco2file_and_channel
+    audio_channel: int | None = None  # from a fifth column of segments
 
 
 def _segments(data: DataDir) -> dict[str, Segment]:
@@ -107,17 +110,21 @@ class UtteranceCutter:
     def _recordings(self) -> dict[str, list[_Place]]:
         """Every name that a recording may go by, to its utterances."""
         places: dict[str, list[_Place]] = defaultdict(list)
-        for utt, (recording, start, end) in _segments(self._data).items():
-            places[recording].append(_Place(utt, start, end))
+        for utt, segment in _segments(self._data).items():
+            end = _OPEN if segment.end == math.inf else segment.end
+            places[segment.recording].append(_Place(utt, segment.start, end, audio_channel=segment.channel))
         files: dict[str, list[_Place]] = defaultdict(list)
         for recording, (file, channel) in _files_and_channels(self._data).items():
             files[file] += [place._replace(channel=channel) for place in places.get(recording, [])]
-        endings: dict[str, list[str]] = defaultdict(list)
+        named: dict[str, list[_Place]] = defaultdict(list)
         for recording, name in (self._data.table(LABEL_NAMES) or {}).items():
+            named[name] += places.get(recording, [])
+        endings: dict[str, list[str]] = defaultdict(list)
+        for name in named:
             parts = name.split("/")
             for first in range(len(parts)):
-                endings["/".join(parts[first:])].append(recording)
-        labels = {name: places.get(found[0], []) for name, found in endings.items() if len(found) == 1}
+                endings["/".join(parts[first:])].append(name)
+        labels = {ending: named[found[0]] for ending, found in endings.items() if len(found) == 1}
         # HTK labels hold one speaker or channel of a recording, named with it.
         tracks: dict[str, list[_Place]] = defaultdict(list)
         for name, held in (places | files).items():
@@ -138,6 +145,10 @@ class UtteranceCutter:
             return tracks[place.channel]
         if place.channel in _CHANNELS and channels:
             return channels.get(_CHANNELS[place.channel])
+        if place.audio_channel is not None and batch.channels and len(entries) > 1:
+            if "0" in tracks:
+                return tracks.get(str(place.audio_channel))
+            return channels.get(place.audio_channel + 1, tracks.get(str(place.audio_channel + 1)))
         if batch.speakers and not self._speakers.isdisjoint(tracks):
             return None
         # Speaker ids often have the recording's name in front.

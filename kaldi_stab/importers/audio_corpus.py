@@ -1,0 +1,112 @@
+"""The recordings, utterances and speakers to import, whether a wav.scp, a folder or a manifest names them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats.file_names import keys_of, path_parts
+from kaldi_stab.formats.htk.script import ORIGINALS
+from kaldi_stab.formats.kaldi.data_dir import DataDir, Segment
+from kaldi_stab.formats.kaldi.segments import LABEL_NAMES
+from kaldi_stab.formats.kaldi.table import read_verbatim_table
+from kaldi_stab.formats.manifest import Manifest
+from kaldi_stab.importers.feature_dir import utterance_ids
+from kaldi_stab.importers.speaker_names import SpeakerOptions
+from kaldi_stab.notes import Notes
+
+# Made again from the audio, or no longer true of it.
+_REMADE = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames", "utt2dur", "reco2dur", ORIGINALS)
+
+
+@dataclass
+class AudioCorpus:
+    audio: dict[str, str]  # recording to its value in a wav.scp or, if `has_files`, its absolute path
+    segments: dict[str, Segment]  # of every utterance, though it be a whole recording
+    tables: dict[str, dict[str, str]]  # utt2spk among them, but not wav.scp or segments
+    is_cut: bool  # whether the directory gets a segments file
+    has_files: bool = False
+    has_textgrids: bool = False
+    manifest: Manifest | None = None
+    remarks: list[str] = field(default_factory=list)  # for the summary
+
+
+class Clip(NamedTuple):
+    """An utterance of a folder or a manifest, before it has an id."""
+
+    file: str  # as the user knows it, with forward slashes
+    path: str  # absolute
+    speaker: str
+    start: float = 0.0
+    end: float = math.inf
+    channel: int | None = None
+    text: str = ""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.start == 0 and self.end == math.inf and self.channel is None
+
+
+def scp_corpus(scp: Path, speaker_options: SpeakerOptions, notes: Notes) -> AudioCorpus:
+    """The ids are the user's, so they stay as they are. A file named wav.scp brings the tables beside it."""
+    audio = read_verbatim_table(scp)
+    if not audio:
+        raise InputError(f"{scp} lists no audio. Write an id and a path, or a command that ends in |, on each line.")
+    beside = DataDir(scp.parent)
+    names = [name for name in beside.table_names() if name not in _REMADE] if scp.name == "wav.scp" else []
+    tables = {name: beside.verbatim_table(name) for name in names if name != "wav.scp"}
+    segments_table = tables.pop("segments", None)
+    utts = sorted(segments_table or audio)
+    if speakers := speaker_options.stated(utts):
+        tables = {name: table for name, table in tables.items() if not name.startswith("spk2")}
+        beside.utt2spk = dict(zip(utts, speakers, strict=True))
+    elif not tables.get("utt2spk"):
+        beside.utt2spk = {utt: utt for utt in utts}
+    tables["utt2spk"] = beside.utt2spk
+    if segments_table and (unused := sorted(segments_table.keys() - beside.utt2spk.keys())):
+        notes.add("Segments that utt2spk lacks, left out", unused[0], len(unused))
+    segments = beside.recording_parts if segments_table else {utt: Segment(utt) for utt in beside.utt2spk}
+    used = sorted({segment.recording for segment in segments.values()})
+    if missing := [name for name in used if name not in audio]:
+        raise InputError(f"{scp} has no line for {missing[0]} ({len(missing)} missing in all). Add the recordings.")
+    if unused := sorted(audio.keys() - set(used)):
+        notes.add("Recordings that no utterance uses, left out", unused[0], len(unused))
+    for name, keys in (("text", beside.utt2spk), ("spk2gender", sorted(set(beside.utt2spk.values())))):
+        if name in tables:
+            beside.check_keys(name, tables[name], keys)
+    return AudioCorpus({name: audio[name] for name in used}, segments, tables, is_cut=bool(segments_table))
+
+
+def clips_corpus(clips: Sequence[Clip], notes: Notes) -> AudioCorpus:
+    """Names the recordings and utterances after their files. The corpus's tables keep the order of the clips."""
+    files = {clip.path: clip.file for clip in clips}
+    keys = dict(zip(files, keys_of(list(files.values())), strict=True))
+    names = [keys[clip.path] if clip.is_whole else f"{keys[clip.path]}-{round(clip.start * 100):07d}" for clip in clips]
+    if len({(name, clip.speaker) for name, clip in zip(names, clips, strict=True)}) < len(clips):
+        names = [_with_end(name, clip) for name, clip in zip(names, clips, strict=True)]
+    ids = utterance_ids(names, [clip.speaker for clip in clips])
+    is_cut = not all(clip.is_whole for clip in clips)
+    audio: dict[str, str] = {}
+    segments = {}
+    for utt, clip in zip(ids, clips, strict=True):
+        recording = keys[clip.path].replace("/", "-") if is_cut else utt
+        if audio.setdefault(recording, clip.path) != clip.path:
+            raise InputError(f"{clip.path} and {audio[recording]} would get the same id, {recording}. Rename one.")
+        segments[utt] = Segment(recording, clip.start, clip.end, clip.channel)
+    tables = {
+        "utt2spk": {utt: clip.speaker for utt, clip in zip(ids, clips, strict=True)},
+        LABEL_NAMES: {recording: "/".join(path_parts(files[path])) for recording, path in audio.items()},
+    }
+    if any(clip.text for clip in clips):
+        tables["text"] = {utt: " ".join(clip.text.split()) for utt, clip in zip(ids, clips, strict=True)}
+        if untranscribed := [clip.file for clip in clips if not clip.text]:
+            notes.add("Utterances with no transcript, whose text is empty", untranscribed[0], len(untranscribed))
+    return AudioCorpus(audio, segments, tables, is_cut, has_files=True)
+
+
+def _with_end(name: str, clip: Clip) -> str:
+    end = f"-{round(clip.end * 100):07d}" if clip.end < math.inf else ""
+    channel = f"-{clip.channel}" if clip.channel is not None else ""
+    return name + end + channel
