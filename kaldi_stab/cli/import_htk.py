@@ -19,10 +19,8 @@ def import_htk(
     scp: Annotated[Path, Argument(metavar="SCP", help="An HTK script list of parameter files.")],
     out: Out,
     speaker_mask: SpeakerMask = None,
-    utt2spk: SpeakerRegex = Annotated[
-    str | None, Option(metavar="REGEX", help="A pattern whose first group finds the speaker in a file's name or path.")
-]
-Utt2Spk = None,
+    speaker_regex: SpeakerRegex = None,
+    utt2spk: Utt2Spk = None,
     words: Annotated[Path | None, Option(metavar="MLF", help="The transcripts, with or without times.")] = None,
 ) -> None:
     """Make a data directory from HTK parameter files.
@@ -31,4 +29,7 @@ Utt2Spk = None,
     Example:
       kaldi-stab import-htk --speaker-mask '*/%%%%_*.mfc' --words words.mlf train.scp data/train
     """
-    print_summary(api.import_htk(scp, out, speaker_mask=speaker_mask, utt2spk=utt2spk, words=words).summary)
+    result = api.import_htk(
+        scp, out, speaker_mask=speaker_mask, speaker_regex=speaker_regex, utt2spk=utt2spk, words=words
+    )
+    print_summary(result.summary)

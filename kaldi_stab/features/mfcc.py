@@ -43,8 +43,13 @@ class MfccConfig:
     round_to_power_of_two: bool = True
     channel: int = -1
 
-    @classmethod
-    def read(cls, path: Path, config: Self) -> Self:
+    @staticmethod
+    def read_channel(path: Path) -> int:
+        found = [line for _, line in numbered_lines(path) if line.startswith("--channel=")]
+        return int(found[-1].partition("=")[2].partition("#")[0]) if found else -1
+
+    def overruled_by(self, path: Path) -> Self:
+        config = self
         types = {name: type(value) for name, value in vars(config).items()}
         for number, line in numbered_lines(path):
             if option := line.partition("#")[0].strip():

@@ -137,7 +137,8 @@ def _seconds(row: Row, name: str, where: str) -> float:
 
 def _below_common_folder(files: list[str]) -> list[str]:
     """The folders that all the files share say nothing of their speakers."""
-    shared = os.path.commonprefix(files).rfind("/") + 1
+    common_start = os.path.commonprefix(files)  # noqa: RUF071
+    shared = common_start.rfind("/") + 1
     return [file[shared:] for file in files]
 
 

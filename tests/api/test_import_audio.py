@@ -1,6 +1,5 @@
 import subprocess
 
-import kaldi_native_fbank as knf
 import kaldiio
 import numpy as np
 import pytest
@@ -73,11 +72,20 @@ def test_folders_name_the_speakers_and_textgrids_elsewhere_pair_by_name(tmp_path
     ("rates", "options"),
     [
         ((16000,), ""),
-        ((8000,), "--use-energy=false # as in recipes\n--num-mel-bins=30\n--num-ceps=20\n--high-freq=-200\n"),
-        ((22050,), "--snip-edges=false\n--window-type=hamming\n--htk-compat\n"),
+        (
+            (8000,),
+            "--sample-frequency=8000\n--use-energy=false # as in recipes\n"
+            "--num-mel-bins=30\n--num-ceps=20\n--high-freq=-200\n",
+        ),
+        ((22050,), "--sample-frequency=22050\n--snip-edges=false\n--window-type=hamming\n--htk-compat\n"),
         ((16000,), "--raw-energy=false\n--remove-dc-offset=false\n--energy-floor=1e9\n--cepstral-lifter=0\n"),
-        ((11025,), "--use-energy=false\n--htk-compat=true\n--frame-length=20\n--frame-shift=12.5\n"),
-        ((16000, 44100, 48000), ""),
+        (
+            (11025,),
+            "--sample-frequency=11025\n--use-energy=false\n--htk-compat=true\n--frame-length=20\n--frame-shift=12.5\n",
+        ),
+        ((16000, 22254, 32000, 44100, 48000), ""),
+        ((16000,), "--window-type=blackman\n--blackman-coeff=0.4\n--round-to-power-of-two=false\n"),
+        ((16000,), "--window-type=rectangular\n--preemphasis-coefficient=0.9\n"),
         ((8000,), "--sample-frequency=16000\n--allow-upsample=true\n--high-freq=3500\n"),
     ],
 )
@@ -89,7 +97,8 @@ def test_features_equal_compute_mfcc_feats(kaldi, tmp_path, rates, options):
 
 
 def test_the_frame_shift_is_the_true_one_when_10_ms_is_no_whole_number_of_samples(tmp_path):
-    import_audio(audio(tmp_path / "corpus/a.wav", rate=22050).parent, tmp_path / "data")
+    config = write(tmp_path / "conf", "--sample-frequency=22050\n")
+    import_audio(audio(tmp_path / "corpus/a.wav", rate=22050).parent, tmp_path / "data", mfcc_config=config)
     assert float((tmp_path / "data/frame_shift").read_text()) == pytest.approx(220 / 22050)
 
 
@@ -128,15 +137,3 @@ def test_bad_input_is_explained_and_writes_nothing(tmp_path, monkeypatch, tables
     with pytest.raises(InputError, match=message):
         import_audio(data_dir(tmp_path / "source", **{"conf": "", **tables}), "data", mfcc_config="source/conf")
     assert not (tmp_path / "data").exists()
-
-
-def test_the_command_gives_the_features_of_kaldi_native_fbank(cli, tmp_path):
-    samples, rate = soundfile.read(audio(tmp_path / "corpus/ann_1.wav", 4), dtype="int16")
-    assert cli("import-audio", "--speaker-mask", "%%%_*", tmp_path / "corpus", tmp_path / "data").code == 0
-    assert read_table(tmp_path / "data/utt2spk") == {"ann_1": "ann"}
-    options = knf.MfccOptions()
-    options.frame_opts.dither = 0
-    mfcc = knf.OnlineMfcc(options)
-    mfcc.accept_waveform(rate, samples.tolist())
-    expected = [mfcc.get_frame(index) for index in range(mfcc.num_frames_ready)]
-    np.testing.assert_allclose(kaldiio.load_scp(f"{tmp_path}/data/feats.scp")["ann_1"], expected, atol=5e-3)
