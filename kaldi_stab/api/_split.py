@@ -1,4 +1,4 @@
-"""Training, development and test sets that share no speaker."""
+"""Training, development and test sets that share no speaker and no recording."""
 
 from dataclasses import dataclass
 from typing import Unpack
@@ -8,45 +8,55 @@ from kaldi_stab.api._paths import StrPath
 from kaldi_stab.api._session import open_session
 from kaldi_stab.corpus.budget import parse_budget
 from kaldi_stab.formats.kaldi.data_dir_writer import write_subset
-from kaldi_stab.report.split import describe_split
-from kaldi_stab.splitting.split import TRAIN, draw_parts, profile_speakers, size_targets
+from kaldi_stab.formats.text import write_lines
+from kaldi_stab.report.split import LEFT_OUT_FILE, describe_split
+from kaldi_stab.splitting.pool import make_pool
+from kaldi_stab.splitting.profiles import profile_speakers
+from kaldi_stab.splitting.split import LEFT_OUT, TRAIN, draw_parts, size_targets
 
 
 @dataclass(frozen=True)
 class Split:
     parts: dict[str, list[str]]  # the utterances of train, test and, if asked for, dev
     summary: list[str]
+    left_out: list[str]  # to keep the parts' sentences apart
 
 
 def split(
     data: StrPath,
-    ali: StrPath,
+    ali: StrPath | None,
     out: StrPath,
     *,
     test: str | int,
     dev: str | int | None = None,
+    disjoint_text: bool = False,
     **options: Unpack[CorpusOptions],
 ) -> Split:
     """Write `out`/train, `out`/test and `out`/dev, of whole speakers, with test and dev like the whole corpus.
 
-    A size is "10%", "2h", "30m", "90s" or a number of utterances, and is met to about a speaker.
+    A size is "10%", "2h", "30m", "90s" or a number of utterances, and is met to about a speaker. With `disjoint_text`
+    no sentence is in two parts either, for which some utterances are left out.
     """
     sizes = {"test": test} if dev is None else {"test": test, "dev": dev}
     for part, size in sizes.items():
         parse_budget(size, 1, f"--{part}")  # before the long read
-    with open_session("split", {"data": data, "ali": ali}, out, sizes, options) as session:
+    settings = {**sizes, "disjoint_text": disjoint_text}
+    with open_session("split", {"data": data, "ali": ali}, out, settings, options) as session:
         corpus = session.load(data, ali).originals()
-        targets = size_targets(corpus, sizes)
+        corpus.require_speakers()
+        pool = make_pool(corpus, session.runner)
+        targets = size_targets(pool, sizes)
         profiles = profile_speakers(corpus, session.runner)
-        part_of = draw_parts(profiles.measures, targets, session.seed)
+        measures = profiles.measures.pooled(pool.group_of_speaker[pool.speaker_numbers(corpus.speakers)], pool.groups)
+        part_of = draw_parts(pool, measures, targets, session.seed, disjoint_text)
 
-        person_of, drawn = corpus.persons.person_of, dict(zip(corpus.speakers, part_of, strict=True))
-        if unjudged := set(person_of.values()) - drawn.keys():
-            session.notes.add("Speakers with no aligned utterance, put in train", min(unjudged), len(unjudged))
-        parts: dict[str, list[str]] = {part: [] for part in (TRAIN, *sizes)}
-        for utt in sorted(person_of):
-            parts[drawn.get(person_of[utt], TRAIN)].append(utt)
+        if unjudged := pool.speakers_in(measures.weights == 0):
+            session.notes.add("Speakers with no aligned utterance, put in train", unjudged[0], len(unjudged))
+        parts = {part: pool.utterances(part_of == part) for part in (TRAIN, *sizes)}
         for part, utts in parts.items():
-            write_subset(session.stage / part, corpus.data, utts)
-        summary = session.report("Split", *describe_split(corpus, profiles, part_of, parts))
-    return Split(parts, summary)
+            write_subset(session.stage / part, corpus.data, utts, session.notes)
+        left_out = pool.utterances(part_of == LEFT_OUT)
+        if disjoint_text:
+            write_lines(session.stage / LEFT_OUT_FILE, left_out)
+        summary = session.report("Split", *describe_split(pool, part_of, list(parts), corpus.speakers, profiles))
+    return Split(parts, summary, left_out)

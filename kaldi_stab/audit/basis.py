@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kaldi_stab.audit.loudness import Loudness, find_loudness
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Stored, not_finite
 from kaldi_stab.features.deltas import count_static
@@ -13,15 +14,13 @@ DIRECTIONS = 13
 _PROBED_UTTERANCES = 60
 _PROBED_FRAMES = 500  # of each
 _LAG_SECONDS = 0.04  # longer than an analysis window, so that noise is unrelated to itself at this lag
-_FILTERBANK_CORRELATION = 0.35  # between two channels, on average. Cepstra and embeddings have almost none.
-_LEVEL_PERSISTENCE = 0.6  # the least correlation of a loudness coefficient with itself at that lag
 
 
 @dataclass(frozen=True)
 class Basis:
     # Within an utterance, the projections are uncorrelated and have variance 1. The slowest comes first.
     axes: np.ndarray  # (stored dims, directions) float32
-    level: np.ndarray | None  # (stored dims,) weights that give the log loudness, if the features hold it
+    loudness: Loudness | None  # None for features that do not hold it, such as embeddings
     frame_shift: float
 
     def frames_in(self, seconds: float) -> int:
@@ -49,21 +48,7 @@ def find_basis(corpus: Corpus) -> Basis:
     _, fastest_first = np.linalg.eigh(whitening.T @ lagged @ whitening)
     axes = np.zeros((dims, whitening.shape[1]), np.float32)
     axes[:static] = whitening @ fastest_first[:, ::-1] / scale[:, None]
-    return Basis(axes, _level_weights(correlation, np.diag(lagged), dims), corpus.data.frame_shift)
-
-
-def _level_weights(correlation: np.ndarray, persistence: np.ndarray, dims: int) -> np.ndarray | None:
-    """The mean of a filterbank, or the energy of cepstra, which Kaldi stores first and HTK last."""
-    static, weights = len(correlation), np.zeros(dims, np.float32)
-    if correlation.mean() - 1 / static > _FILTERBANK_CORRELATION:
-        weights[:static] = 1 / static
-        return weights
-    column = 0 if persistence[0] >= persistence[-1] else static - 1
-    is_among_slowest = np.count_nonzero(persistence > persistence[column]) <= 4
-    if persistence[column] < _LEVEL_PERSISTENCE or not is_among_slowest:
-        return None
-    weights[column] = 1
-    return weights
+    return Basis(axes, find_loudness(correlation, np.diag(lagged), scale), corpus.data.frame_shift)
 
 
 def stored_rows(corpus: Corpus, rows: np.ndarray) -> Stored:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kaldi_stab.audit.groups import connected_groups, first_of_groups
 from kaldi_stab.audit.sketch import BOX_SECONDS, sketch
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import SHARD_FRAMES, Stored
+from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.ragged import batch_bounds
@@ -57,6 +58,14 @@ def screen(corpus: Corpus, runner: Runner, basis: Basis | None = None) -> Screen
     prints = Fingerprints(rows[distinct], found["anchors"][distinct], found["patches"][distinct])
     pairs = np.vstack([identical, find_near_copies(corpus, runner, basis, prints)])
     return Screening(liveliness, _originals(corpus, pairs))
+
+
+def every_utterance(corpus: Corpus) -> Corpus:
+    """The corpus with its unaligned utterances too, and so with no alignment."""
+    person_of = corpus.persons.person_of
+    utts = sorted(person_of, key=lambda utt: (person_of[utt], utt))
+    no_tokens = Tokens.allocate(np.zeros(len(utts), np.int64))
+    return replace(corpus, utts=utts, tokens=no_tokens, phones=(), is_speech=np.zeros(0, bool))
 
 
 def stored_parts(corpus: Corpus, rows: np.ndarray) -> list[Stored]:

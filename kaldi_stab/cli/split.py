@@ -12,15 +12,18 @@ def split(
     ali: Ali,
     out: Out,
     test: Annotated[
-        str, Option(metavar="SIZE", help="10%, 2h, 30m, 90s or a count of utterances, to about a speaker.")
+        str, Option(metavar="SIZE", help="The test set's size: 10%, 2h, 30m, 90s or a number of utterances.")
     ],
     dev: Annotated[str | None, Option(metavar="SIZE", help="The size of a development set, if one is wanted.")] = None,
+    disjoint_text: Annotated[
+        bool, Option("--disjoint-text", help="Let no sentence be in two parts. This leaves some utterances out.")
+    ] = False,
     **options: Any,
 ) -> None:
-    """Write train, dev and test directories that share no speaker, with dev and test like the whole.
+    """Make training and test sets that share no speaker and no recording.
 
     \b
     Example:
       kaldi-stab split --test 10% --dev 10% data/all exp/tri1_ali data/split
     """
-    print_summary(api.split(data, ali, out, test=test, dev=dev, **options).summary)
+    print_summary(api.split(data, ali, out, test=test, dev=dev, disjoint_text=disjoint_text, **options).summary)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Past this many rows, Lanczos iteration for the first few components is quicker than finding them all.
-_MOST_EXACT_ROWS = 600
+_LEAST_EXPLAINED = 1e-9
 
 
 @dataclass(frozen=True)
@@ -21,24 +20,12 @@ class Components:
 
 def principal_components(vectors: np.ndarray, most: int) -> Components:
     """The first `most` components of `vectors` (n, dims), or as many as have any variance."""
-    centre = vectors.mean(axis=0, dtype=np.float64).astype(vectors.dtype)
-    centred = vectors - centre
-    total = np.einsum("nd,nd->n", centred, centred).sum(dtype=np.float64)
-    if total == 0:
-        singular, axes = np.zeros(0), centred[:0]
-    elif len(centred) <= _MOST_EXACT_ROWS:
-        exact = centred.astype(np.float64)
-        squares, left = np.linalg.eigh(exact @ exact.T)
-        singular, axes = np.sqrt(squares[-most:].clip(0)), left[:, -most:].T @ exact
-    elif most < min(centred.shape):
-        from scipy.sparse.linalg import svds
+    from sklearn.decomposition import PCA
 
-        _, singular, axes = svds(centred, most, v0=np.random.default_rng(0).standard_normal(min(centred.shape)))
-    else:
-        _, singular, axes = np.linalg.svd(centred, full_matrices=False)
-    order = np.argsort(-singular)[:most]
-    order = order[singular[order] ** 2 > 1e-9 * total]
-    axes = axes[order]
-    largest = axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]
-    axes = axes * (np.sign(largest) / np.linalg.norm(axes, axis=1))[:, None]
-    return Components(centre, axes.astype(vectors.dtype), singular[order].astype(np.float64) ** 2 / total)
+    if (vectors == vectors[0]).all():
+        return Components(vectors[0], vectors[:0], np.zeros(0))
+    # Lanczos iteration is exact, and quick for a few components, but it cannot find them all.
+    rank = min(vectors.shape)
+    pca = PCA(min(most, rank), svd_solver="arpack" if most < rank else "full", random_state=0).fit(vectors)
+    varies = pca.explained_variance_ratio_ > _LEAST_EXPLAINED
+    return Components(pca.mean_, pca.components_[varies], pca.explained_variance_ratio_[varies].astype(np.float64))

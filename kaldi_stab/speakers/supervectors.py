@@ -10,6 +10,7 @@ from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Batch, Shard
 from kaldi_stab.corpus.tokens import STATES
+from kaldi_stab.gaussians.statistics import split_sums
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 
@@ -19,7 +20,7 @@ SPEAKER_PRIOR_FRAMES = 10.0
 
 @dataclass(frozen=True)
 class Layout:
-    """Sums are (owners, speech phones, 3, coefficients + 1), with the count of frames last."""
+    """Sufficient statistics are (owners, speech phones, 3, 1 + 2 × coefficients), as in gaussians.statistics."""
 
     slot: np.ndarray  # (phones,) place among the speech phones, or -1
     coefficients: int
@@ -29,7 +30,7 @@ class Layout:
         return cls(np.where(corpus.is_speech, np.cumsum(corpus.is_speech) - 1, -1), corpus.static_dim)
 
     def zeros(self, owners: int) -> np.ndarray:
-        return np.zeros((owners, self.slot.max() + 1, STATES, self.coefficients + 1), np.float32)
+        return np.zeros((owners, self.slot.max() + 1, STATES, 1 + 2 * self.coefficients), np.float32)
 
 
 class ShardSums:
@@ -53,14 +54,18 @@ class ShardSums:
 def _add_tokens(
     frames: np.ndarray, start: np.ndarray, lengths: np.ndarray, place: np.ndarray, slot: np.ndarray, sums: np.ndarray
 ) -> None:
-    for token in np.flatnonzero(slot >= 0):
+    dims = sums.shape[-1] // 2
+    for token in range(len(slot)):
+        if slot[token] < 0:
+            continue
         frame = np.int64(start[token])
         for state in range(STATES):
             total = sums[place[token], slot[token], state]
-            total[-1] += lengths[token, state]
+            total[0] += lengths[token, state]
             for _ in range(lengths[token, state]):
-                for d in range(len(total) - 1):
-                    total[d] += frames[frame, d]
+                for d in range(dims):
+                    total[1 + d] += frames[frame, d]
+                    total[1 + dims + d] += frames[frame, d] * frames[frame, d]
                 frame += 1
 
 
@@ -88,14 +93,20 @@ def pooled_sums(corpus: Corpus, runner: Runner, owner: np.ndarray, block: int) -
 
 def state_means(sums: np.ndarray) -> np.ndarray:
     """(phones, 3, coefficients) over all the owners; 0 for a state with no frames."""
-    total = sums.sum(axis=0, dtype=np.float64)
-    return (total[..., :-1] / np.maximum(total[..., -1:], 1)).astype(np.float32)
+    counts, totals, _ = split_sums(sums.sum(axis=0, dtype=np.float64))
+    return (totals / np.maximum(counts, 1)).astype(np.float32)
 
 
 def supervectors(sums: np.ndarray, means: np.ndarray, prior_frames: float = 0) -> np.ndarray:
     """(owners, phones × 3 × coefficients) offsets from `means`. A state that an owner lacks has no offset."""
-    counts = sums[..., -1:]
+    counts, totals, _ = split_sums(sums)
     offsets = counts * -means
-    offsets += sums[..., :-1]
+    offsets += totals
     offsets /= np.maximum(counts + prior_frames, 1)
     return offsets.reshape(len(sums), -1)
+
+
+def speaker_supervectors(corpus: Corpus, runner: Runner) -> np.ndarray:
+    """(speakers, phones × 3 × coefficients), each shrunk toward the corpus's means."""
+    [sums] = pooled_sums(corpus, runner, corpus.speaker_of, len(corpus.speakers))
+    return supervectors(sums, state_means(sums), SPEAKER_PRIOR_FRAMES)

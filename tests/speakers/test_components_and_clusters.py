@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
 
 from kaldi_stab.speakers.clusters import split_clusters
 from kaldi_stab.speakers.components import principal_components
 
 
 @pytest.mark.parametrize("shape", [(30, 200), (700, 40), (700, 4)], ids=["few rows", "many rows", "few columns"])
-def test_components_equal_scikit_learns(shape):
+def test_components_are_the_eigenvectors_of_the_covariance(shape):
     vectors = (5 + np.random.default_rng(0).normal(size=shape) * 0.8 ** np.arange(shape[1])).astype(np.float32)
-    ours, theirs = principal_components(vectors, 4), PCA(4, svd_solver="full").fit(vectors.astype(float))
-    np.testing.assert_allclose(ours.explained, theirs.explained_variance_ratio_, rtol=1e-4)
-    np.testing.assert_allclose(np.abs(ours.project(vectors)), np.abs(theirs.transform(vectors)), atol=1e-3)
+    ours, (variances, axes) = principal_components(vectors, 4), np.linalg.eigh(np.cov(vectors.T))
+    np.testing.assert_allclose(ours.explained, variances[:-5:-1] / variances.sum(), rtol=1e-4)
+    expected = (vectors - vectors.mean(axis=0)) @ axes[:, :-5:-1]
+    np.testing.assert_allclose(np.abs(ours.project(vectors)), np.abs(expected), atol=1e-3)
     assert (ours.axes.max(axis=1) > -ours.axes.min(axis=1)).all()
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from kaldi_stab.splitting.balance import Measures, draw_speakers
-from kaldi_stab.splitting.split import draw_parts
 
 
 def measures_of(values, sizes):
@@ -42,9 +41,8 @@ def test_a_constant_measure_is_harmless():
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_every_part_gets_a_speaker_whatever_is_asked(seed):
+def test_both_sides_get_a_speaker_whatever_is_asked(seed):
     rng = np.random.default_rng(seed)
-    sizes = rng.lognormal(0, 2, rng.integers(3, 8))
-    test, dev, _ = rng.dirichlet([0.4] * 3) * sizes.sum()
-    measures = measures_of(rng.normal(size=(len(sizes), 3)), sizes)
-    assert set(draw_parts(measures, {"test": (sizes, test), "dev": (sizes, dev)}, seed)) == {"train", "dev", "test"}
+    sizes = rng.lognormal(0, 2, rng.integers(2, 8))
+    [drawn] = draws(rng.normal(size=(len(sizes), 3)), sizes, rng.beta(0.4, 0.4), 1)
+    assert 0 < len(drawn) < len(sizes)

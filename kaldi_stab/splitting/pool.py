@@ -1,0 +1,72 @@
+"""Every utterance of a corpus, with what ties it to others: its speaker, its copies and its sentence."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from kaldi_stab.audit.groups import connected_groups
+from kaldi_stab.audit.screening import every_utterance, screen
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.jobs.runner import Runner
+
+NO_SENTENCE = -1
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A group is a speaker, together with any who hold a copy of that speaker's recordings. It is never divided."""
+
+    corpus: Corpus  # with the unaligned utterances, and no alignment
+    group_of_speaker: np.ndarray  # (corpus.speakers,)
+    sentence_of: np.ndarray  # (utterances,) the same number for the same words, or NO_SENTENCE
+    crossing_copies: np.ndarray  # (pairs, 2) rows that are one recording under two speakers
+
+    @property
+    def group_of(self) -> np.ndarray:
+        return self.group_of_speaker[self.corpus.speaker_of]
+
+    @property
+    def groups(self) -> int:
+        return int(self.group_of_speaker.max()) + 1
+
+    @property
+    def counted(self) -> np.ndarray:
+        """(utterances,) bool. Speed-perturbed copies do not count toward a size."""
+        return self.corpus.source_of == np.arange(len(self.sentence_of))
+
+    def speaker_numbers(self, speakers: list[str]) -> np.ndarray:
+        number = {speaker: s for s, speaker in enumerate(self.corpus.speakers)}
+        return np.array([number[speaker] for speaker in speakers])
+
+    def speakers_in(self, groups: np.ndarray) -> list[str]:
+        """`groups` is a mask."""
+        return [self.corpus.speakers[s] for s in np.flatnonzero(groups[self.group_of_speaker])]
+
+    def utterances(self, rows: np.ndarray) -> list[str]:
+        """`rows` is a mask."""
+        return sorted(self.corpus.utts[row] for row in np.flatnonzero(rows))
+
+
+def make_pool(corpus: Corpus, runner: Runner) -> Pool:
+    whole = every_utterance(corpus)
+    original = screen(whole, runner).original
+    crossing = np.flatnonzero(whole.speaker_of != whole.speaker_of[original])
+    copies = np.column_stack([crossing, original[crossing]])
+    return Pool(
+        whole, connected_groups(len(whole.speakers), whole.speaker_of[copies]), _number_sentences(whole), copies
+    )
+
+
+def _number_sentences(corpus: Corpus) -> np.ndarray:
+    text, numbers = corpus.data.lenient_text or {}, {"": NO_SENTENCE}
+    plain_word = cache(_plain_word)
+    sentences = ("".join(map(plain_word, text.get(utt, "").split())) for utt in corpus.utts)
+    return np.array([numbers.setdefault(sentence, len(numbers) - 1) for sentence in sentences])
+
+
+def _plain_word(word: str) -> str:
+    """Case, punctuation and spacing do not make another sentence."""
+    letters = unicodedata.normalize("NFKC", word).casefold()
+    return "".join(letter for letter in letters if unicodedata.category(letter)[0] not in "PC")
