@@ -60,7 +60,7 @@ def make_pool(corpus: Corpus, runner: Runner) -> Pool:
 
 
 def _number_sentences(corpus: Corpus) -> np.ndarray:
-    text, numbers = corpus.data.lenient_text or {}, {"": NO_SENTENCE}
+    text, numbers = corpus.data.lenient_text, {"": NO_SENTENCE}
     plain_word = cache(_plain_word)
     sentences = ("".join(map(plain_word, text.get(utt, "").split())) for utt in corpus.utts)
     return np.array([numbers.setdefault(sentence, len(numbers) - 1) for sentence in sentences])
