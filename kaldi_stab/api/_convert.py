@@ -1,9 +1,9 @@
 """Any alignment to any other format."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
@@ -11,15 +11,18 @@ from kaldi_stab.api._paths import StrPath, optional_path
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats import alignment_writer as writer
 from kaldi_stab.formats.alignment import Alignment
-from kaldi_stab.formats.alignment_reader import Source, find_source, known_utterances, read_alignment
+from kaldi_stab.formats.alignment_reader import known_utterances, parsed_grids, read_alignment, read_textgrid_objects
+from kaldi_stab.formats.alignment_source import PHONES_CTM, Ali, AliLike, Source, as_ali, find_source
 from kaldi_stab.formats.kaldi.data_dir import DataDir, read_data_dir
 from kaldi_stab.formats.kaldi.segments import to_recordings
 from kaldi_stab.formats.kaldi.words import LEXICON, WordFinder
-from kaldi_stab.formats.praat.tiers import grid_batches
 from kaldi_stab.formats.praat.writer import copied_grids
 from kaldi_stab.jobs.progress import track
 from kaldi_stab.notes import Notes
 from kaldi_stab.output import output_file, output_folder
+
+if TYPE_CHECKING:
+    from textgrid import TextGrid
 
 Format = Literal["ctm", "textgrid", "mlf", "lab"]
 LevelName = Literal["words", "phones", "states"]
@@ -30,10 +33,16 @@ Clock = Literal["utterance", "recording"]
 class Converted:
     ids: int  # utterances or recordings written
     summary: list[str]
+    out: Path
+    _main_tier: str = field(default="phones", repr=False)
+
+    def textgrids(self) -> dict[str, "TextGrid"]:
+        """What was written, in whichever format, read back as a textgrid.TextGrid for each id."""
+        return read_textgrid_objects(self.out, main_tier=self._main_tier)
 
 
 def convert(
-    ali: StrPath,
+    ali: AliLike,
     out: StrPath,
     *,
     to: Format,
@@ -51,21 +60,27 @@ def convert(
 ) -> Converted:
     """Write the alignment `ali` in the format `to`. `out` is a file for ctm and mlf, and a folder for the others.
 
+    `ali` is a path, or a mapping of id to textgrid.TextGrid.
     With `data`, only its utterances are written: each by itself or, with `time="recording"`, joined into recordings.
     `lang` and `data` together add words. `level` writes that level alone, and `gap_label` fills gaps between phones.
     """
-    ali, out, lang, phone_table = Path(ali), Path(out), optional_path(lang), optional_path(phone_table)
+    ali, out, lang, phone_table = as_ali(ali), Path(out), optional_path(lang), optional_path(phone_table)
     _check_options(to, time, level, frame_shift, has_data=data is not None)
     directory, source, notes = read_data_dir(Path(data)) if data else None, find_source(ali), Notes()
-    inputs = [path for path in (ali, lang, phone_table, directory.path if directory else None) if path]
-    _refuse_among_inputs(out, to, source, inputs)
+    inputs = [
+        path for path in (ali, lang, phone_table, directory.path if directory else None) if isinstance(path, Path)
+    ]
+    _refuse_among_inputs(out, to, ali, source, inputs)
+    chosen_tier = tier.rpartition(" - ")[2] if tier and not tier.isdecimal() else None
+    main_tier = tier_name or level or chosen_tier or "phones"
     is_copy = source.format == to == "textgrid" and not any((data, tier, level, tier_name, drop_positions, gap_label))
     with (output_file if to in ("ctm", "mlf") else output_folder)("convert", out, inputs) as stage:
         if is_copy:
-            copies = (copied_grids(*batch, notes) for batch in grid_batches(source.files, source.keys))
+            copies = (copied_grids(*batch, notes) for batch in parsed_grids(ali, source))
             writer.write_files(stage, ".TextGrid", (grid for grids in track(copies, "Converting") for grid in grids))
             ids = len(source.keys)
-            return Converted(ids, [f"Wrote {out}: {ids:,} TextGrids, with all their tiers.", *notes.lines()])
+            return Converted(ids, [f"Wrote {out}: {ids:,} TextGrids, with all their tiers.", *notes.lines()], out)
+        wants_words = level == "words" or (level is None and to != "ctm")
         batches = read_alignment(
             ali,
             data=directory,
@@ -74,11 +89,12 @@ def convert(
             tier=tier,
             frame_shift=frame_shift,
             keep_context=keep_context,
+            words=wants_words,
             notes=notes,
         )
         if directory:
             batches = _with_durations(known_utterances(batches, ali, directory, notes), directory)
-        if lang and (level == "words" or (level is None and to != "ctm")):
+        if lang and wants_words:
             batches = _with_words(batches, lang, directory, notes)
         if drop_positions:
             batches = (batch.without_positions() for batch in batches)
@@ -91,11 +107,11 @@ def convert(
         tally = _Tally(level)
         batches = tally.count(track(batches, "Converting"))
         if to == "textgrid":
-            named = tier.rpartition(" - ")[2] if tier and not tier.isdecimal() and not level else None
-            writer.write_textgrids(stage, batches, notes, tier_name or level or named or "phones")
+            writer.write_textgrids(stage, batches, notes, main_tier)
         else:
             {"ctm": writer.write_ctm_file, "mlf": writer.write_mlf, "lab": writer.write_labs}[to](stage, batches, notes)
-    return Converted(tally.ids, [f"Wrote {out}: {tally.ids:,} ids, {tally.rows:,} {tally.name}.", *notes.lines()])
+    summary = [f"Wrote {out}: {tally.ids:,} ids, {tally.rows:,} {tally.name}.", *notes.lines()]
+    return Converted(tally.ids, summary, out, main_tier)
 
 
 class _Tally:
@@ -121,15 +137,16 @@ def _check_options(to: str, time: str, level: str | None, frame_shift: float | N
         raise InputError(f"--frame-shift is {frame_shift:g}. Give it in seconds, such as 0.03.")
 
 
-def _refuse_among_inputs(out: Path, to: str, source: Source, inputs: list[Path]) -> None:
+def _refuse_among_inputs(out: Path, to: str, ali: Ali, source: Source, inputs: list[Path]) -> None:
     """A CTM may go beside the files that it was made from, but not over one of them."""
     holders = [path for path in inputs if out.resolve().is_relative_to(path.resolve())]
     if holders and out.is_file() and to not in out.name.lower():
         raise InputError(f"The output {out} would overwrite part of the input {holders[0]}. Choose another output.")
-    if inputs[0] in holders and to in ("textgrid", "lab") and source.format in ("textgrid", "lab"):
-        raise InputError(
-            f"The output {out} is within the input {inputs[0]}, and would be read with it. Choose another."
-        )
+    is_read_with_them = to in ("textgrid", "lab") and source.format in ("textgrid", "lab")
+    if source.format == "ctm" and source.files[0].name != PHONES_CTM:
+        is_read_with_them = to in ("textgrid", "ctm")
+    if ali in holders and is_read_with_them and isinstance(ali, Path) and ali.is_dir():
+        raise InputError(f"The output {out} is within the input {ali}, and would be read with it. Choose another.")
 
 
 def _with_durations(batches: Iterable[Alignment], data: DataDir) -> Iterator[Alignment]:
@@ -147,7 +164,7 @@ def _with_words(batches: Iterable[Alignment], lang: Path, data: DataDir | None, 
         yield finder.with_words(batch) if finder and batch.words is None else batch
 
 
-def _one_level(batches: Iterable[Alignment], name: str, ali: Path) -> Iterator[Alignment]:
+def _one_level(batches: Iterable[Alignment], name: str, ali: Ali) -> Iterator[Alignment]:
     for batch in batches:
         if name not in batch.levels:
             remedy = "Give --lang, and --data with text, to find them." if name == "words" else "Leave out --level."

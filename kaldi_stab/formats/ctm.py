@@ -4,16 +4,18 @@ A key's lines may be anywhere in the file, so no key is complete until the last 
 parsed once into packed columns, about 8 bytes a line, and handed out from those in batches.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
-from kaldi_stab.formats.alignment import TICKS, Alignment, Level, tidy, to_ticks
-from kaldi_stab.formats.blocks import line_blocks
+from kaldi_stab.errors import InputError
+from kaldi_stab.formats.alignment import TICKS, Alignment, Level, note_rows, tidy, to_ticks
+from kaldi_stab.formats.blocks import BLOCK_BYTES, line_blocks
 from kaldi_stab.formats.columns import encode, scored_labels
 from kaldi_stab.formats.ctm_lines import CtmParser
 from kaldi_stab.notes import Notes
@@ -42,11 +44,71 @@ class _Block:
         return Level(offsets_of(counts), start, end, self.label[rows], self.symbols, score)
 
 
-def read_ctm(path: Path, notes: Notes) -> Iterator[Alignment]:
+class _JoinedFiles:
+    """Files as one run of lines, since many small ones parse far faster in one block."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
+        self._first_lines = [1]  # of each file that has been reached
+
+    def blocks(self) -> Iterator[bytes]:
+        parts, size = [], 0
+        for index, path in enumerate(self.paths):
+            is_last = index == len(self.paths) - 1
+            line = self._first_lines[-1]
+            for part in line_blocks(path):
+                parts.append(part if part.endswith(b"\n") else part + b"\n")
+                size += len(part)
+                if not is_last:
+                    line += parts[-1].count(b"\n")
+                if size >= BLOCK_BYTES // 2:
+                    yield b"".join(parts)
+                    parts, size = [], 0
+            if not is_last:
+                self._first_lines.append(line)
+        if parts:
+            yield b"".join(parts)
+
+    def file_of(self, line: int) -> int:
+        return bisect_right(self._first_lines, line) - 1
+
+    def starts_file(self, lines: np.ndarray) -> np.ndarray:
+        """(rows,) whether each of these line numbers is in another file than the one before it."""
+        return np.diff(np.searchsorted(self._first_lines, lines, "right"), prepend=-1) > 0
+
+    def place(self, line: int) -> str:
+        file = self.file_of(line)
+        return f"{self.paths[file]}:{line - self._first_lines[file] + 1}"
+
+
+class _Tracks:
+    """Numbers each name and channel. Its lines must all be in one file."""
+
+    def __init__(self, files: _JoinedFiles) -> None:
+        self.numbers: dict[tuple[str, str], int] = {}
+        self._files = files
+        self._file_of_track: list[int] = []
+
+    def number(self, name: str, channel: str, line: int) -> int:
+        number = self.numbers.setdefault((name, channel), len(self.numbers))
+        file = self._files.file_of(line)
+        if number == len(self._file_of_track):
+            self._file_of_track.append(file)
+        elif file != self._file_of_track[number]:
+            other = self._files.paths[self._file_of_track[number]]
+            raise InputError(
+                f"{self._files.place(line)}: {name} is also aligned in {other}. "
+                "Name one CTM, or a folder that has one alignment for each id."
+            )
+        return number
+
+
+def read_ctm(paths: Sequence[Path], notes: Notes) -> Iterator[Alignment]:
     """Keys come in the order of their first lines."""
-    parser = CtmParser(path, notes)
-    seen: dict[tuple[str, str], int] = {}
-    blocks = [_pack_block(table, seen) for block in line_blocks(path) if (table := parser.parse(block)).height]
+    files = _JoinedFiles(paths)
+    parser, numbering = CtmParser(files.place, notes), _Tracks(files)
+    blocks = [_pack_block(table, files, numbering) for table in map(parser.parse, files.blocks()) if table.height]
+    seen = numbering.numbers
     first_seen: dict[str, int] = {}
     recording = np.array([first_seen.setdefault(name, len(first_seen)) for name, _ in seen], dtype=np.int64)
     sizes = np.zeros(len(first_seen), np.int64)
@@ -63,13 +125,48 @@ def read_ctm(path: Path, notes: Notes) -> Iterator[Alignment]:
             level, track = level.take(order), track[order]
         heads = np.flatnonzero(np.diff(track, prepend=-1))
         names, channels = zip(*(tracks[index] for index in track[heads].tolist()), strict=True)
-        yield Alignment(names, level.merged(heads).in_time_order(), channels=channels)
+        level = _without_repeats(level.merged(heads).in_time_order(), names, notes)
+        yield Alignment(names, level, channels=channels)
 
 
-def _pack_block(table: pl.DataFrame, tracks: dict[tuple[str, str], int]) -> _Block:
+def with_ctm_words(batches: Iterable[Alignment], path: Path, notes: Notes) -> Iterator[Alignment]:
+    """Batches of a CTM of phones, with the words that the CTM `path` gives for the same names and channels."""
+    word_batches = list(read_ctm([path], notes))
+    tracks = [track for batch in word_batches for track in zip(batch.keys, batch.tracks, strict=True)]
+    unused = {track: index for index, track in enumerate(tracks)}
+    # A last key with no rows stands for every id that has no words.
+    words = Level.join([*(batch.phones for batch in word_batches), Level.empty(1)])
+    for batch in batches:
+        own = np.array([unused.pop(track, len(tracks)) for track in zip(batch.keys, batch.tracks, strict=True)])
+        if (wordless := own == len(tracks)).any():
+            notes.add(f"Ids with no words in {path}", batch.keys[wordless.argmax()], int(wordless.sum()))
+        yield replace(batch, words=words.take(own).compact())
+    if unused:
+        notes.add(f"Ids of {path} that have no phones, skipped", next(iter(unused))[0], len(unused))
+
+
+def _without_repeats(level: Level, keys: Sequence[str], notes: Notes) -> Level:
+    """A file that was joined to itself has every label twice. Labels of no length may truly repeat."""
+    rows = np.flatnonzero(level.start[1:] == level.start[:-1]) + 1
+    if not len(rows):
+        return level
+    rows = np.union1d(rows - 1, rows)
+    rows = rows[level.end[rows] > level.start[rows]]
+    columns = np.stack([level.label[rows], level.end[rows], level.start[rows], level.owner[rows]])
+    order = np.lexsort(columns)
+    is_same = (np.diff(columns[:, order]) == 0).all(axis=0)
+    repeated = np.zeros(len(level.start), bool)
+    repeated[rows[order[1:][is_same]]] = True
+    note_rows(notes, "Lines that repeat an earlier line, read once", keys, level, repeated)
+    return level.where(~repeated)
+
+
+def _pack_block(table: pl.DataFrame, files: _JoinedFiles, tracks: _Tracks) -> _Block:
     changes = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("name", "channel"))
+    if len(files.paths) > 1:
+        changes |= pl.Series(files.starts_file(table["line"].to_numpy()))
     heads = table.select(changes.arg_true()).to_series()
-    track = [tracks.setdefault(pair, len(tracks)) for pair in table[heads, ["name", "channel"]].iter_rows()]
+    track = [tracks.number(*head) for head in table[heads, ["name", "channel", "line"]].iter_rows()]
     label, symbols = encode(table["label"])
     return _Block(
         np.array(track, dtype=np.int32),

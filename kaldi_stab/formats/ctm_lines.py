@@ -1,12 +1,12 @@
-"""A block of CTM lines as a table: name, channel, start, duration, label, score."""
+"""A block of CTM lines as a table: line, name, channel, start, duration, label, score."""
 
-from pathlib import Path
+from codecs import BOM_UTF8
+from collections.abc import Callable
 
 import polars as pl
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment import MAX_SECONDS
-from kaldi_stab.formats.blocks import decode
 from kaldi_stab.notes import Notes
 
 _SCHEMA = pl.Schema(
@@ -27,27 +27,36 @@ _VALID = (
 
 
 class CtmParser:
-    """Parses one file's blocks in order. It carries the line number and an open set of alternatives between them."""
+    """Parses blocks in order. It carries the line number and an open set of alternatives between them.
 
-    def __init__(self, path: Path, notes: Notes) -> None:
-        self._path = path
+    `place` turns a line's number among all the blocks into its file and line.
+    """
+
+    def __init__(self, place: Callable[[int], str], notes: Notes) -> None:
+        self._place = place
         self._notes = notes
         self._line = 1
         self._marker = "<ALT_END>"
 
     def parse(self, block: bytes) -> pl.DataFrame:
+        """`block` is whole lines, each with its newline."""
         table = self._parse_regular(block)
         if table is not None:
+            table = table.with_row_index("line", self._line)
             self._line += table.height
             return table
-        lines = pl.Series([decode(block, self._path, self._line)]).str.split("\n").explode()
+        try:
+            lines = pl.Series([block.decode()]).str.split("\n").explode()
+        except UnicodeDecodeError as error:
+            place = self._place(self._line + block.count(b"\n", 0, error.start))
+            raise InputError(f"{place}: not UTF-8 text. Save the file as UTF-8, with iconv for example.") from None
         table = self._parse_any(lines.to_frame("text").with_row_index("line", self._line))
         self._line += len(lines) - 1
         return table
 
     def _parse_regular(self, block: bytes) -> pl.DataFrame | None:
         """Five or six valid columns between single spaces or tabs, as programs write them. Otherwise None."""
-        if self._marker == "<ALT>" or b";" in block:
+        if self._marker == "<ALT>" or b";" in block or (not block.isascii() and BOM_UTF8 in block):
             return None
         try:
             table = pl.read_csv(
@@ -63,7 +72,8 @@ class CtmParser:
         return table if table.select(_VALID.all()).item() else None
 
     def _parse_any(self, lines: pl.DataFrame) -> pl.DataFrame:
-        fields = pl.col("text").str.extract_all(r"[^ \t]+")
+        # Files that were joined with cat may have a byte-order mark at the start of any line.
+        fields = pl.col("text").str.strip_prefix("\ufeff").str.extract_all(r"[^ \t]+")
         table = (
             lines.with_columns(fields=fields)
             .with_columns(
@@ -74,10 +84,10 @@ class CtmParser:
         table = self._first_alternatives(table).cast(_SCHEMA, strict=False)
         for line, text in table.filter(~_VALID).select("line", "text").head(1).rows():
             raise InputError(
-                f"{self._path}:{line}: not a CTM line: {text[:100]!r}. "
+                f"{self._place(line)}: not a CTM line: {text[:100]!r}. "
                 "Write an id, a channel, a start and a duration in seconds (such as 0.25), then a label."
             )
-        return table.select(_SCHEMA.names())
+        return table.select("line", *_SCHEMA.names())
 
     def _first_alternatives(self, table: pl.DataFrame) -> pl.DataFrame:
         label = pl.col("label").str.to_uppercase()
@@ -87,5 +97,5 @@ class CtmParser:
             self._marker = table["marker"][-1]
         skipped = table.filter(~is_marker, marker="<ALT>")["line"]
         if len(skipped):
-            self._notes.add("Labels of a second or later alternative, skipped", f"line {skipped[0]}", len(skipped))
+            self._notes.add("Labels of a second or later alternative, skipped", self._place(skipped[0]), len(skipped))
         return table.filter(~is_marker, pl.col("marker") != "<ALT>")

@@ -62,7 +62,7 @@ def test_words_are_found_without_position_phones_and_failures_are_counted(tmp_pa
     write(tmp_path / "lang/oov.txt", "<unk>\n")
     result = convert(ali, tmp_path / "w.ctm", to="ctm", level="words", data=data, lang=tmp_path / "lang")
     assert rows(tmp_path / "w.ctm") == {"u": [(0.02, 0.06, "AB"), (0.06, 0.08, "B"), (0.1, 0.12, "NEW")]}
-    assert "do not spell their transcripts: 1 (first: v)" in result.summary[1]
+    assert "do not spell their transcripts: 1 (first: v)" in result.summary[-1]
 
 
 def test_the_summary_says_what_the_target_cannot_hold(tmp_path):

@@ -71,7 +71,7 @@ def test_only_the_first_alternative_is_kept_even_across_blocks(tmp_path, small_b
     text = "u 1 * * <ALT_BEGIN>\nu 1 0 1 a\nu 1 * * <ALT>\n" + "u 1 0 1 b\n" * 70 + "u 1 * * <ALT_END>\nu 1 1 1 c\n"
     notes = Notes()
     assert rows(write(tmp_path / "a.ctm", text), notes=notes) == {"u": [(0, 1, "a"), (1, 2, "c")]}
-    assert "alternative, skipped: 70 (first: line 4)" in notes.lines()[0]
+    assert f"alternative, skipped: 70 (first: {tmp_path}/a.ctm:4)" in notes.lines()[0]
 
 
 def test_numbers_are_named_by_a_phone_table(tmp_path):
@@ -101,3 +101,33 @@ def test_real_files_keep_every_plain_line(shared):
         fields = [line.split() for line in path.read_text().splitlines() if line.strip() and line[0] != ";"]
         found = [(start, label) for own in rows(path).values() for start, _, label in own]
         assert sorted(found) == sorted((float(row[2]), row[4]) for row in fields)
+
+
+def test_a_file_joined_to_itself_is_read_once_and_says_so(tmp_path):
+    text = "\ufeff" + CLEAN + "u2 1 0.5 0 sp\n"
+    found = rows(write(tmp_path / "a.ctm", text + text), notes=(notes := Notes()))
+    assert found == ROWS | {"u2": [(0, 0.5, "a"), (0.5, 0.5, "sp"), (0.5, 0.5, "sp")]}
+    assert notes.lines() == ["Lines that repeat an earlier line, read once: 3 (first: u1 at 0 s)."]
+
+
+def test_a_folder_of_files_is_one_alignment_and_its_errors_name_the_file(tmp_path, small_blocks):
+    write(tmp_path / "u1.ctm", "u1 1 0.00 0.10 a\nu1 1 0.10 0.20 é")
+    write(tmp_path / "u1x.ctm", "")
+    write(tmp_path / "x/u2.ctm.gz", gzip.compress(b"u2 1 0.00 0.50 a NA lex NA\n"))
+    assert rows(tmp_path) == ROWS
+    write(tmp_path / "y.ctm", "u3 1 0 1 a\nu3 1 one 1 a\n")
+    with pytest.raises(InputError, match=r"y\.ctm:2: not a CTM line"):
+        rows(tmp_path)
+    write(tmp_path / "y.ctm", "u2 1 0 0.5 word\n")
+    with pytest.raises(InputError, match=r"y\.ctm:1: u2 is also aligned in .*u2\.ctm\.gz"):
+        rows(tmp_path)
+
+
+def test_phones_and_words_in_one_folder_are_two_levels(tmp_path):
+    write(tmp_path / "phones.ctm", CLEAN)
+    write(tmp_path / "words.ctm", "u9 1 0 1 lost\nu1 1 0.0 0.3 aé\n")
+    write(tmp_path / "grids/u1.TextGrid", "not read")
+    assert rows(tmp_path, "words", words=True, notes=(notes := Notes())) == {"u1": [(0, 0.3, "aé")], "u2": []}
+    assert [line.rpartition(": ")[2] for line in notes.lines()] == ["u2).", "u9)."]
+    write(tmp_path / "words.ctm", "not read")
+    assert rows(tmp_path) == ROWS

@@ -131,3 +131,47 @@ def test_stars_in_a_mask_are_greedy_as_in_htk():
     assert match_mask("*-%%?%-*.mfc", "x/an2-fs_f-b.mfc") == "fsf"
     assert match_mask("%%_*", "abc_d") is None
     assert match_mask("*a" * 40 + "%b", "a" * 200) is None
+
+
+def states_under(*labels):
+    """HVite's lines with bare state names. Each label is a name and the states that it lasts for."""
+    lines = [f"s{state} -1.0 {name if i == 0 else ''}" for name, states in labels for i, state in enumerate(states)]
+    return "".join(f"{i}00000 {i + 1}00000 {line}\n" for i, line in enumerate(lines, 1))
+
+
+def test_states_under_words_are_not_taken_for_states_under_phones(tmp_path):
+    phones = states_under(("sil", "23424"), ("g", "234"), ("g", "234"), ("sil", "2424"))
+    assert [label for *_, label in lab(tmp_path, phones)] == ["sil", "g", "g", "sil"]
+    words = states_under(("SENT-START", "234"), ("GO", "234234"), ("A", "234"))
+    with pytest.raises(InputError, match="states and words but no phones"):
+        lab(tmp_path, words)
+    assert lab(tmp_path, words, tier="2")[1] == (0.04, 0.1, "GO")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "key"),
+    [
+        (r"C:\\data\\u1.lab", "u1"),
+        (r"C:\data\201\u1.lab", "u1"),
+        (r"\\server\data\u1.lab", "u1"),
+        (r"*\\u1.lab", "u1"),
+        (r"C:\\data\\201\\caf\303\251.lab", "café"),
+        (r"*/caf\351.lab", "café"),
+        (r"*/o\'neil.lab", "o'neil"),
+    ],
+)
+def test_the_id_of_a_windows_path_is_its_stem(tmp_path, pattern, key):
+    assert list(rows(write(tmp_path / "a.mlf", f'#!MLF!#\n"{pattern}"\n0 100000 a\n.\n'))) == [key]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '#\n0.21 125 pau\n0.3 125 "a\n0.4 125\n0.5 125 7\n',
+        'separator ;\r\nnfields 1\r\n#\r\n\t0.21\t26\tpau ; score -1 ;\r\n\r\n.3 26 "a;\r\n0.4 26\r\n5e-1 26 7',
+    ],
+)
+def test_festivals_labels_start_where_the_last_ended(tmp_path, text):
+    assert lab(tmp_path, text) == [(0, 0.21, "pau"), (0.21, 0.3, '"a'), (0.4, 0.5, "7")]
+    with pytest.raises(InputError, match=r"u\.lab:3: .* xlabel"):
+        lab(tmp_path, "#\n0.2 125 a\n0,3 125 b\n")

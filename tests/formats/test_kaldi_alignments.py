@@ -92,3 +92,18 @@ def test_a_real_model_reads_the_same_as_text(kaldi, corpora, tmp_path):
     copy = shutil.copytree(ali, tmp_path / "ali", ignore=shutil.ignore_patterns("final.mdl"))
     subprocess.run(["gmm-copy", "--binary=false", ali / "final.mdl", copy / "final.mdl"], check=True)
     assert rows(copy, "states") == rows(ali, "states")
+
+
+@pytest.mark.parametrize("features", [0.005, 0.01, 0.0125, 0.02, 0.03])
+@pytest.mark.parametrize("step", [0.01, 0.0125, 0.02])
+def test_an_alignment_keeps_its_own_rate_whatever_that_of_the_features(tmp_path, step, features):
+    ali = kaldi_dir(tmp_path / "ali", {"u": PLAIN * 20, "v": PLAIN * 30})
+    durations = f"u {200 * step + 0.02}\nv {300 * step + 0.02}\n"
+    data = data_dir(tmp_path / "d", utt2spk="u s\nv s\n", utt2dur=durations, frame_shift=f"{features}\n")
+    assert rows(ali, data=data)["v"][-1][1] == pytest.approx(300 * step)
+
+
+def test_an_alignment_of_other_audio_is_refused(tmp_path):
+    ali = kaldi_dir(tmp_path / "ali", {"u": PLAIN * 20, "v": PLAIN * 30})
+    with pytest.raises(InputError, match="u lasts 9 s, but its alignment has 200 steps"):
+        rows(ali, data=data_dir(tmp_path / "d", utt2spk="u s\nv s\n", utt2dur="u 9\nv 1\n"))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.alignment import MAX_SECONDS, TICKS, Alignment, Level
+from kaldi_stab.formats.alignment import MAX_SECONDS, ROUNDING, TICKS, Alignment, Level
 from kaldi_stab.formats.columns import encode, tokenize
 from kaldi_stab.formats.htk.mlf import Transcription
 from kaldi_stab.formats.htk.strings import NUMBER, WORD, unquote
@@ -17,6 +17,7 @@ from kaldi_stab.ragged import offsets_of
 NO_WORD = "<eps>"  # a higher level lasts until its next label, so a pause between words needs one
 FIRST_STATE = 2  # HTK's state 1 emits nothing
 _STATE = re.compile(r"s(?P<a>\d{1,3})|(?P<model>.+)(?:\[(?P<b>\d{1,3})\]|_s(?P<c>\d{1,3})(?:_\d+)?)")
+_PAUSE = re.compile(r".*sil.*|sp|pau|[<!].*|sent[-_].*", re.IGNORECASE)
 _TRIPHONE = re.compile(r"[^-+]+-[^-+]+\+.+")
 _CENTRE = re.compile(r"(?:[^-+]+-)?([^-+]+)(?:\+.+)?")
 
@@ -99,6 +100,11 @@ class LabelReader:
             if len(columns) < self._column:
                 raise InputError(f"{transcriptions[0].path} has no level {self._column}: its last is {len(columns)}.")
             columns = columns[-1:]
+        if len(columns) == 2 and _has_states_and_words(*columns):
+            raise InputError(
+                f"{transcriptions[0].path} has states and words but no phones, as HVite -f -m -o M writes. "
+                "Align again without M in -o, or give --tier 2 to convert the words."
+            )
         states = _states(columns)
         phones, *higher = columns
         if len(higher) > 1:
@@ -146,6 +152,27 @@ def _extended(level: Level, rows: np.ndarray, lines: LabelLines) -> Level:
     """A higher level's label lasts until its next one, or the end of the transcription."""
     stop = np.minimum(np.append(rows[1:], len(lines.end)), lines.offsets[level.owner + 1])
     return replace(level, end=lines.end[stop - 1])
+
+
+def _has_states_and_words(states: Level, higher: Level) -> bool:
+    """Whether bare state names, s2 and so on, start over within many labels of the next column.
+
+    They do so in a word of several phones, and in no phone but silence.
+    """
+    if not all(re.fullmatch(r"s\d{1,3}", symbol) for symbol in states.symbols):
+        return False
+    number = np.array([int(symbol[1:]) for symbol in states.symbols])[states.label]
+    starts_over = np.append(False, number[1:] <= number[:-1])
+    starts_over[states.offsets[:-1][states.counts > 0]] = False
+    is_speech = ~higher.has_label(*filter(_PAUSE.fullmatch, higher.symbols))
+    # Each key's times are moved past those of the keys before it, so that one search serves them all.
+    stride = states.end.max(initial=0) - states.start.min(initial=0) + 1
+    restarts = (states.start + stride * states.owner)[starts_over]
+    shift = stride * higher.owner
+    within = np.searchsorted(restarts, higher.end + shift - ROUNDING) - np.searchsorted(
+        restarts, higher.start + shift + ROUNDING
+    )
+    return bool(4 * (within[is_speech] > 0).sum() > is_speech.sum())
 
 
 def _states(columns: list[Level]) -> Level | None:

@@ -9,6 +9,7 @@ from kaldi_stab.errors import InputError
 from kaldi_stab.formats.blocks import BLOCK_BYTES, decode, line_blocks
 from kaldi_stab.formats.file_names import files_by_suffix, keys_of, written_parts
 from kaldi_stab.formats.htk.strings import WORD, match_mask, unquote_path
+from kaldi_stab.formats.htk.xlabel import as_htk_labels
 from kaldi_stab.notes import Notes
 
 HEADER = "#!MLF!#"
@@ -48,7 +49,8 @@ def lab_transcriptions(paths: Sequence[Path], keys: Sequence[str], notes: Notes)
 
 
 def _read_lab(name: str, path: Path) -> Transcription:
-    return Transcription(name, path, 1, decode(b"".join(line_blocks(path)), path))
+    text = decode(b"".join(line_blocks(path)), path)
+    return Transcription(name, path, 1, as_htk_labels(text, path))
 
 
 def _batches(transcriptions: Iterable[Transcription], notes: Notes) -> Iterator[list[Transcription]]:

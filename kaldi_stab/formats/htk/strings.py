@@ -6,6 +6,7 @@ from functools import cache
 # Quotes count only when they enclose a whole word, so that an unescaped 'em is still read.
 WORD = r""""(?:[^"\\]|\\.)*"(?:[ \t]|$)|'(?:[^'\\]|\\.)*'(?:[ \t]|$)|[^ \t]+"""
 NUMBER = r"[-+]?[0-9](?:[0-9.eE+-]*[0-9])?"
+_PATH_ESCAPE = re.compile(r"""\\(?:['"\\ ]|[23][0-7]{2}|040|011)""")
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)", re.DOTALL)
 
 
@@ -23,8 +24,10 @@ def unquote(word: str) -> str:
 
 def unquote_path(word: str) -> str:
     """Backslashes in a path are Windows folders, unless they spell the bytes of a character or escape a quote."""
-    is_escaped = re.search(r"""\\[23][0-7]{2}\\2[0-7]{2}|\\['"\\]|\\040""", word)
-    return unquote(word if is_escaped else word.replace("\\", "/"))
+    # A backslash that escapes nothing shows that the path was written with no escapes, as in C:\data\201\a.lab.
+    is_bare = "\\" in _PATH_ESCAPE.sub("", word)
+    is_escaped = not is_bare and re.search(r"""[/']|\\["\\]|\\040|\\[23][0-7]{2}\\2[0-7]{2}""", word)
+    return unquote(word).replace("\\", "/") if is_escaped else unquote(word.replace("\\", "/"))
 
 
 def quote(text: str) -> str:

@@ -21,7 +21,7 @@ class Transitions:
 
     phone: np.ndarray
     state: np.ndarray  # the HMM state that the transition leaves
-    tied_state: np.ndarray  # the same for all the transitions out of one phone, state and pdf
+    transition_state: np.ndarray  # the same for all the transitions out of one phone, state and pdf
     is_loop: np.ndarray
     is_final: np.ndarray
     is_chain: bool  # self-loops have their own pdfs
@@ -42,8 +42,8 @@ def read_transitions(path: Path) -> Transitions:
         ]
     except (ValueError, LookupError, struct.error):
         raise InputError(f"{path}: not a Kaldi model, or cut short. Copy the model that made the alignments.") from None
-    phones, states, tied, is_loop, is_final = np.array(table, dtype=np.int32).T.copy()
-    return Transitions(phones, states, tied, is_loop != 0, is_final != 0, is_chain=rows.shape[1] == 4)
+    phones, states, transition_states, is_loop, is_final = np.array(table, dtype=np.int32).T.copy()
+    return Transitions(phones, states, transition_states, is_loop != 0, is_final != 0, is_chain=rows.shape[1] == 4)
 
 
 class _Cursor:

@@ -35,13 +35,13 @@ class Tier:
 
 
 @dataclass(frozen=True)
-class Grid:
-    path: Path
+class ParsedGrid:
+    name: str  # for messages: its file, if it has one
     span: tuple[float, float]
     tiers: tuple[Tier, ...]
 
 
-def read_grids(paths: Sequence[Path]) -> list[Grid]:
+def read_grids(paths: Sequence[Path]) -> list[ParsedGrid]:
     """Many files at once, because that is what makes the tokenising fast."""
     tokens = _Tokens([_read_text(path) for path in paths])
     return [tokens.grid(path, index) for index, path in enumerate(paths)]
@@ -101,7 +101,7 @@ class _Tokens:
         # Bit 0: a time or count. Bit 1: a string. Bytes, so that a whole tier is checked in one comparison.
         self._kinds = ((np.abs(self._numbers) <= MAX_SECONDS) + 2 * (self._labels >= 0)).astype(np.uint8).tobytes()
 
-    def grid(self, path: Path, index: int) -> Grid:
+    def grid(self, path: Path, index: int) -> ParsedGrid:
         self._path = path
         self._at, self._stop = self._offsets[index : index + 2]
         at = self._take(b"\2\2", "the header")
@@ -110,11 +110,11 @@ class _Tokens:
         at = self._take(b"\1\1\0", "the header")
         span = self._span(at)
         if self._at == self._stop and self._tokens[at + 2] == "<absent>":
-            return Grid(path, span, ())
+            return ParsedGrid(str(path), span, ())
         tiers = tuple(self._tier(number + 1) for number in range(self._count("the number of tiers")))
         if self._at < self._stop:
             raise InputError(f"{path} holds more tiers or intervals than its sizes say. Correct the sizes.")
-        return Grid(path, span, tiers)
+        return ParsedGrid(str(path), span, tiers)
 
     def _tier(self, number: int) -> Tier:
         at = self._take(b"\2\2\1\1", f"the head of tier {number}")

@@ -1,7 +1,7 @@
 """Finding the phone, word and state tiers of TextGrids, and each speaker's."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment import Alignment, Level
-from kaldi_stab.formats.praat.parser import Grid, Tier, read_grids, tiers_level
+from kaldi_stab.formats.praat.parser import ParsedGrid, Tier, read_grids, tiers_level
 from kaldi_stab.notes import Notes
 from kaldi_stab.ragged import batch_bounds
 
@@ -24,9 +24,10 @@ _NAMES = {
 _ROLES = {name: (level, rank) for level, names in _NAMES.items() for rank, name in enumerate(names)}
 
 _Tiers = dict[str, Tier]  # by level
+GridBatch = tuple[Sequence[str], list[ParsedGrid]]  # keys, and the grid of each
 
 
-def grid_batches(paths: Sequence[Path], keys: Sequence[str]) -> Iterator[tuple[Sequence[str], list[Grid]]]:
+def grid_batches(paths: Sequence[Path], keys: Sequence[str]) -> Iterator[GridBatch]:
     """The files in order, with the next two batches being read while one is used."""
     bounds = batch_bounds(np.array([path.stat().st_size for path in paths]) // _BYTES_PER_ROW)
     with ThreadPoolExecutor(2) as pool:
@@ -41,18 +42,22 @@ def grid_batches(paths: Sequence[Path], keys: Sequence[str]) -> Iterator[tuple[S
 
 
 def read_textgrids(paths: Sequence[Path], keys: Sequence[str], tier: str | None, notes: Notes) -> Iterator[Alignment]:
+    return grid_alignments(grid_batches(paths, keys), tier, notes)
+
+
+def grid_alignments(batches: Iterable[GridBatch], tier: str | None, notes: Notes) -> Iterator[Alignment]:
     """An empty or blank label is a gap. Blanks around other labels are dropped."""
-    for names, grids in grid_batches(paths, keys):
+    for names, grids in batches:
         entries = []
         for key, grid in zip(names, grids, strict=True):
             speakers = _chosen_tiers(grid, tier) if tier is not None else _found_tiers(grid, notes)
             entries += [(key, speaker, grid.span[1], tiers) for speaker, tiers in speakers.items()]
             if unused := len(grid.tiers) - sum(map(len, speakers.values())):
-                notes.add("Other tiers, skipped", grid.path, unused)
+                notes.add("Other tiers, skipped", grid.name, unused)
         entry_keys, entry_speakers, durations, tiers = zip(*entries, strict=True)
         levels = {name: _level([own.get(name) for own in tiers]) for name in _NAMES if any(name in t for t in tiers)}
         if "states" in levels and not all(re.fullmatch("[0-9]{1,3}", state) for state in levels["states"].symbols):
-            notes.add("Tiers of states that are not numbered, skipped", grids[0].path, len(grids))
+            notes.add("Tiers of states that are not numbered, skipped", grids[0].name, len(grids))
             del levels["states"]
         batch = Alignment(entry_keys, levels["phones"], speakers=entry_speakers, durations=np.array(durations))
         yield batch.with_levels(levels)
@@ -71,7 +76,7 @@ def _split_name(name: str) -> tuple[str, str]:
     return re.sub(r"\s+", "_", speaker.strip()), kind.strip().lower()
 
 
-def _found_tiers(grid: Grid, notes: Notes) -> dict[str, _Tiers]:
+def _found_tiers(grid: ParsedGrid, notes: Notes) -> dict[str, _Tiers]:
     speakers = _by_role(grid)
     found = {speaker: tiers for speaker, tiers in speakers.items() if "phones" in tiers}
     if any(len(tiers["phones"]) > 1 for tiers in found.values()):
@@ -83,12 +88,12 @@ def _found_tiers(grid: Grid, notes: Notes) -> dict[str, _Tiers]:
     if len(intervals) == 1 and not speakers:
         tier = intervals[0]
         if all(len(tier.symbols[label].split()) < 2 for label in set(tier.label.tolist())):
-            notes.add("Files whose only interval tier was taken for phones", f"{tier.name!r} in {grid.path}")
+            notes.add("Files whose only interval tier was taken for phones", f"{tier.name!r} in {grid.name}")
             return {"": {"phones": tier}}
     raise _no_tier(grid, "has no tier with a usual name for phones")
 
 
-def _by_role(grid: Grid) -> dict[str, dict[str, list[Tier]]]:
+def _by_role(grid: ParsedGrid) -> dict[str, dict[str, list[Tier]]]:
     """Speaker, then level, to the interval tiers with the likeliest name for that level."""
     named = []
     for tier in grid.tiers:
@@ -102,7 +107,7 @@ def _by_role(grid: Grid) -> dict[str, dict[str, list[Tier]]]:
     return speakers
 
 
-def _chosen_tiers(grid: Grid, wanted: str) -> dict[str, _Tiers]:
+def _chosen_tiers(grid: ParsedGrid, wanted: str) -> dict[str, _Tiers]:
     """The tier with this name or number, or each speaker's tier of this kind, with the words that go with phones."""
     chosen = (
         [tier for tier in grid.tiers if tier.name == wanted]
@@ -125,6 +130,6 @@ def _chosen_tiers(grid: Grid, wanted: str) -> dict[str, _Tiers]:
     return speakers
 
 
-def _no_tier(grid: Grid, problem: str) -> InputError:
+def _no_tier(grid: ParsedGrid, problem: str) -> InputError:
     listed = [f"{n} {tier.name!r}{' (points)' * tier.is_points}" for n, tier in enumerate(grid.tiers[:30], 1)]
-    return InputError(f"{grid.path} {problem}. Give --tier a name or number from: {', '.join(listed) or 'no tiers'}.")
+    return InputError(f"{grid.name} {problem}. Give --tier a name or number from: {', '.join(listed) or 'no tiers'}.")

@@ -10,7 +10,7 @@ import polars as pl
 
 from kaldi_stab.formats.alignment import ROUNDING, Alignment, Level, note_rows
 from kaldi_stab.formats.columns import joined_rows
-from kaldi_stab.formats.praat.parser import Grid, tiers_level
+from kaldi_stab.formats.praat.parser import ParsedGrid, tiers_level
 from kaldi_stab.notes import Notes
 
 _EMPTY_SECONDS = 0.01  # Praat needs a grid to have some length
@@ -34,28 +34,47 @@ class _TierText(NamedTuple):
     rows: memoryview
 
 
-def alignment_grids(alignment: Alignment, main_tier: str, notes: Notes) -> Iterator[tuple[str, bytes]]:
-    """Each key and its TextGrid, with a tier for each level of each speaker or channel."""
-    keys, tracks = alignment.keys, alignment.tracks
-    groups = [list(group) for _, group in groupby(range(len(keys)), keys.__getitem__)]
+class GridEntry(NamedTuple):
+    key: int  # an index into the alignment's keys
+    prefix: str  # of its tiers' names, such as "Ann - "
+
+
+def grid_entries(alignment: Alignment) -> Iterator[tuple[str, list[GridEntry]]]:
+    """Each key, and its speakers or channels."""
+    for key, group in groupby(range(len(alignment.keys)), alignment.keys.__getitem__):
+        indices = list(group)
+        is_named = bool(alignment.speakers) or len(indices) > 1
+        tracks = {index: alignment.tracks[index] if is_named else "" for index in indices}
+        yield key, [GridEntry(index, f"{track} - " if track else "") for index, track in tracks.items()]
+
+
+def tiled_levels(alignment: Alignment, main_tier: str, notes: Notes) -> tuple[np.ndarray, dict[str, Level]]:
+    """The grids' (keys, 2) spans, and the levels by tier name. Their intervals fill the spans and never overlap."""
     spans = alignment.spans()
     spans[spans[:, 1] <= spans[:, 0], 1] += _EMPTY_SECONDS
     levels = {}
     for name, level in alignment.levels.items():
-        tiled = _separated(level, spans, keys, notes).filled(spans, "")
-        levels[main_tier if name == "phones" else name] = tiled.counts.tolist(), _row_texts(tiled, is_points=False)
-    for group in groups:
-        span = spans[group[0]].tolist()
-        tiers = []
-        for entry in group:
-            prefix = f"{tracks[entry]} - " if tracks[entry] and (alignment.speakers or len(group) > 1) else ""
-            tiers += [
-                _TierText(prefix + name, False, span, n[entry], rows[entry]) for name, (n, rows) in levels.items()
-            ]
-        yield keys[group[0]], _grid_text(span, tiers)
+        separated = _separated(level, spans, alignment.keys, notes)
+        levels[main_tier if name == "phones" else name] = separated.filled(spans, "")
+    return spans, levels
 
 
-def copied_grids(keys: Sequence[str], grids: Sequence[Grid], notes: Notes) -> Iterator[tuple[str, bytes]]:
+def alignment_grids(alignment: Alignment, main_tier: str, notes: Notes) -> Iterator[tuple[str, bytes]]:
+    """Each key and its TextGrid, with a tier for each level of each speaker or channel."""
+    spans, levels = tiled_levels(alignment, main_tier, notes)
+    sizes = {name: level.counts.tolist() for name, level in levels.items()}
+    rows = {name: _row_texts(level, is_points=False) for name, level in levels.items()}
+    for key, entries in grid_entries(alignment):
+        span = spans[entries[0].key].tolist()
+        tiers = [
+            _TierText(prefix + name, False, span, sizes[name][index], rows[name][index])
+            for index, prefix in entries
+            for name in levels
+        ]
+        yield key, _grid_text(span, tiers)
+
+
+def copied_grids(keys: Sequence[str], grids: Sequence[ParsedGrid], notes: Notes) -> Iterator[tuple[str, bytes]]:
     """Each key and its TextGrid, with every tier as it was, but for the rows that Praat cannot hold."""
     texts = {}
     for is_points in (False, True):
@@ -71,12 +90,8 @@ def copied_grids(keys: Sequence[str], grids: Sequence[Grid], notes: Notes) -> It
             level = level.where(~repeats)
             texts[is_points] = zip(level.counts.tolist(), _row_texts(level, is_points), strict=True)
     for key, grid in zip(keys, grids, strict=True):
-        yield (
-            key,
-            _grid_text(
-                grid.span, [_TierText(t.name, t.is_points, t.span, *next(texts[t.is_points])) for t in grid.tiers]
-            ),
-        )
+        tier_texts = [_TierText(t.name, t.is_points, t.span, *next(texts[t.is_points])) for t in grid.tiers]
+        yield key, _grid_text(grid.span, tier_texts)
 
 
 def _without_instants(level: Level, keys: Sequence[str], notes: Notes) -> Level:
