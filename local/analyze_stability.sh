@@ -11,20 +11,19 @@ tokens=
 mixtures=
 opts=
 
-echo "$0 $*"
-# shellcheck source=/dev/null
-{ [ ! -f path.sh ] || . ./path.sh; . utils/parse_options.sh; } || exit 1
-set -eo pipefail
+# shellcheck source=kaldi_stab_common.sh
+. "$(dirname "$0")/kaldi_stab_common.sh" || exit 1
 
-if [ $# != 4 ]; then
+if [ $# != 3 ] && [ $# != 4 ]; then
   cat >&2 <<EOF
-Usage: $0 [options] <data-dir> <lang-dir> <ali> <out-dir>
+Usage: $0 [options] <data-dir> <lang-dir> [<ali>] <out-dir>
  e.g.: $0 data/train data/lang exp/tri1_ali exp/stability
+A lexicon file may stand in place of <lang-dir>. With no <ali>, the corpus is aligned first.
   --phones A,B     the phones to analyse (all)
   --speakers 5,10  speakers in a subset (what the corpus can fill)
   --tokens 10,100  tokens of the phone from each speaker (likewise)
   --mixtures 1,6   Gaussians in a model (1)
-  --seed N         ($seed)
+  --seed N         the random seed ($seed)
   --nj N           parallel jobs ($nj)
   --cmd SCRIPT     how to run them: run.pl, queue.pl or slurm.pl, with its options ($cmd)
   --stage N        above 0, does nothing
@@ -32,18 +31,10 @@ Usage: $0 [options] <data-dir> <lang-dir> <ali> <out-dir>
 EOF
   exit 1
 fi
-data=$1 lang=$2 ali=$3 dir=$4
-
-for f in "$data/utt2spk" "$lang/phones.txt" "$ali"; do
-  [ -e "$f" ] || { echo "$0: no such file $f" >&2; exit 1; }
-done
-[ ! "$dir" -ef "$data" ] || { echo "$0: the output $dir is the input; choose another" >&2; exit 1; }
-read -ra extra <<<"$opts"
+take_arguments "$@"
 
 if [ "$stage" -le 0 ]; then
-  mkdir -p "$dir/log"
-  kaldi-stab stability --nj "$nj" --cmd "$cmd" --lang "$lang" --seed "$seed" \
+  run_logged stability --nj "$nj" --cmd "$cmd" --seed "$seed" \
     ${phones:+--phones "$phones"} ${speakers:+--speakers "$speakers"} \
-    ${tokens:+--tokens "$tokens"} ${mixtures:+--mixtures "$mixtures"} \
-    "${extra[@]}" "$data" "$ali" "$dir" 2>&1 | tee "$dir/log/stability.log"
+    ${tokens:+--tokens "$tokens"} ${mixtures:+--mixtures "$mixtures"}
 fi

@@ -8,10 +8,8 @@ cmd=run.pl
 to=textgrid
 opts=
 
-echo "$0 $*"
-# shellcheck source=/dev/null
-{ [ ! -f path.sh ] || . ./path.sh; . utils/parse_options.sh; } || exit 1
-set -eo pipefail
+# shellcheck source=kaldi_stab_common.sh
+. "$(dirname "$0")/kaldi_stab_common.sh" || exit 1
 
 if [ $# != 4 ]; then
   cat >&2 <<EOF
@@ -24,19 +22,13 @@ Usage: $0 [options] <data-dir> <lang-dir> <ali> <out-dir>
 EOF
   exit 1
 fi
-data=$1 lang=$2 ali=$3 dir=$4
-
-for f in "$data/utt2spk" "$lang/phones.txt" "$ali"; do
-  [ -e "$f" ] || { echo "$0: no such file $f" >&2; exit 1; }
-done
-[ ! "$dir" -ef "$data" ] || { echo "$0: the output $dir is the input; choose another" >&2; exit 1; }
-read -ra extra <<<"$opts"
+take_arguments "$@"
 
 if [ "$stage" -le 0 ]; then
   case $to in
     ctm | mlf) out=$dir/ali.$to ;;
-    *) out=$dir/$to ;;
+    textgrid | lab) out=$dir/$to ;;
+    *) fail "--to is $to; give ctm, textgrid, mlf or lab" ;;
   esac
-  $cmd "$dir/log/convert.log" kaldi-stab convert --to "$to" --data "$data" --lang "$lang" "${extra[@]}" "$ali" "$out"
-  grep -v '^#' "$dir/log/convert.log"
+  run_queued "$cmd" convert.log kaldi-stab convert --to "$to" --data "$data" --lang "$lang" "${extra[@]}" "$ali" "$out"
 fi

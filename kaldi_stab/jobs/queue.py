@@ -8,12 +8,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from kaldi_stab.errors import InputError, JobError
 from kaldi_stab.jobs.progress import log
+from kaldi_stab.jobs.shell import escaped, is_plain
 from kaldi_stab.jobs.store import TaskFunction, result_path
 from kaldi_stab.jobs.worker import ERROR_PREFIX
 
@@ -32,15 +35,20 @@ def parse_cmd(cmd: str) -> list[str]:
     return [found, *options]
 
 
-def _shell_safe(folder: Path) -> str:
-    """Kaldi's scripts paste paths into shell unquoted, and replace JOB wherever it stands."""
+@contextmanager
+def _plain_name(folder: Path) -> Iterator[str]:
+    """A name for `folder` that a queue script can take: if it has none, a passing link in the current folder."""
     for spelling in (str(folder.absolute()), os.path.relpath(folder.resolve())):
-        if re.fullmatch(r"[\w./+@,][\w./+@,-]*", spelling) and "JOB" not in spelling:
-            return spelling
-    raise InputError(
-        f"Kaldi's queue scripts cannot take {folder}, which holds 'JOB', a space or a shell character. "
-        "Choose another output, or leave --cmd out."
-    )
+        if is_plain(spelling):
+            yield spelling
+            return
+    folder.mkdir(parents=True, exist_ok=True)
+    link = Path(f".kaldi_stab.{uuid.uuid4().hex}")
+    link.symlink_to(folder.resolve())
+    try:
+        yield str(link)
+    finally:
+        link.unlink()
 
 
 def _same_arithmetic() -> list[str]:
@@ -56,7 +64,6 @@ def run_array(
 
     `logs` is the start of each job's log path, and `work` holds the task files while the array runs.
     """
-    log_pattern = f"{_shell_safe(logs)}.JOB.log"
     work.mkdir(parents=True, exist_ok=True)
     paths: list[Path] = []
     dealt: dict[int, list[Path]] = defaultdict(list)
@@ -75,23 +82,26 @@ def run_array(
             return paths
         for stale in logs.parent.glob(f"{logs.name}.*.log"):
             stale.unlink()
-        worker = [*_same_arithmetic(), sys.executable, "-m", "kaldi_stab.jobs.worker", _shell_safe(Path(folder)), "JOB"]
-        done = subprocess.run(
-            [*command, f"JOB=1:{len(dealt)}", log_pattern, *worker],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+        queue_said = _submit(command, len(dealt), Path(folder), logs)
     # The results decide, since schedulers can report success for a job that they lost.
     failed = [job for job, results in dealt.items() if not all(path.exists() for path in results)]
     if failed:
-        job_log = Path(log_pattern.replace("JOB", str(failed[0])))
+        job_log = Path(f"{logs}.{failed[0]}.log")
         raise JobError(
-            f"{len(failed)} of {len(dealt)} jobs failed: {_cause(job_log, done.stderr)} "
+            f"{len(failed)} of {len(dealt)} jobs failed: {_cause(job_log, queue_said)} "
             f"See {job_log}. Running the command again reuses the parts that were done."
         )
     return paths
+
+
+def _submit(command: list[str], jobs: int, tasks: Path, logs: Path) -> str:
+    """Waits for the array, and returns the queue script's complaints."""
+    python, folder = (word if is_plain(word) else escaped(word) for word in (sys.executable, str(tasks.absolute())))
+    worker = [*_same_arithmetic(), python, "-m", "kaldi_stab.jobs.worker", folder, "JOB"]
+    # The script also uses the log's path outside bash, where no quoting would hold.
+    with _plain_name(logs.parent.parent) as out:
+        array = [*command, f"JOB=1:{jobs}", f"{out}/{logs.parent.name}/{logs.name}.JOB.log", *worker]
+        return subprocess.run(array, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace").stderr
 
 
 def _cause(job_log: Path, queue_said: str) -> str:

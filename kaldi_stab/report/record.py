@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kaldi_stab import __version__
+from kaldi_stab.jobs.shell import escaped
 
 FORMAT_VERSION = 1
 
@@ -18,6 +19,16 @@ def _plain(value: object) -> object:
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _argument(path: object) -> str:
+    """A path that begins with a hyphen would be taken for an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def _quoted(word: str) -> str:
+    """A tab, a newline or a byte that is not UTF-8 would not survive being copied from the page."""
+    return shlex.quote(word) if word.isprintable() else escaped(word)
 
 
 def make_record(command: str, inputs: Mapping[str, object], options: Mapping[str, object]) -> dict[str, Any]:
@@ -33,7 +44,7 @@ def make_record(command: str, inputs: Mapping[str, object], options: Mapping[str
     return {
         "format_version": FORMAT_VERSION,
         "kaldi_stab": __version__,
-        "command": shlex.join([*words, *map(str, inputs.values()), "OUT"]),
+        "command": " ".join(map(_quoted, [*words, *map(_argument, inputs.values()), "OUT"])),
         "inputs": inputs,
         "options": options,
     }
@@ -43,4 +54,6 @@ def write_results(folder: Path, record: Mapping[str, Any], summary: Sequence[str
     # One line a key keeps the record readable above tables of any size.
     items = {**record, "summary": list(summary), "tables": tables}.items()
     lines = (f' "{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}' for key, value in items)
-    (folder / "results.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    # A byte of a file name that is not UTF-8 becomes a JSON escape.
+    (folder / "results.json").write_text(text, encoding="utf-8", errors="backslashreplace")

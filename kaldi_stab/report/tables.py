@@ -1,17 +1,34 @@
 """Tables of results, for the page, a TSV file and results.json."""
 
-import csv
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 MISSING = "NA"
+_NEEDS_QUOTES = re.compile(r'["\t\r\n]')
+# What a spreadsheet would run. Apostrophes in front count too, so that adding one can be undone.
+_FORMULA = re.compile(r"'*\s*(?P<text>[=+@-].*)", re.DOTALL)
+# These begin like formulas, but call and compute nothing: a lone sign, a signed number, a noise label such as +UM+,
+# and SAMPA's schwa with whatever marks follow it, as in @, @U, @: and @_B.
+_HARMLESS = re.compile(r"[=+-]+|[+-]\d[\d.,]*%?|\++\w+\++(_[BEIS])?|@[^(|!\[=+*/&^<>-]*")
+
+
+def _cell(value: Any) -> str:
+    """A value as a TSV holds it. An apostrophe keeps text from being run as a formula."""
+    if not isinstance(value, str):
+        return MISSING if value is None else str(value)
+    formula = _FORMULA.fullmatch(value)
+    if formula and not _HARMLESS.fullmatch(formula["text"]):
+        value = f"'{value}"
+    # Python 3.11's csv module would leave a carriage return unquoted.
+    return '"' + value.replace('"', '""') + '"' if _NEEDS_QUOTES.search(value) else value
 
 
 def _rounded(value: Any) -> Any:
@@ -58,7 +75,5 @@ class Table:
 
     def write(self, folder: Path) -> None:
         with (folder / f"{self.name}.tsv").open("w", encoding="utf-8", newline="") as stream:
-            writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-            writer.writerow(self.values)
-            columns = ([MISSING if value is None else value for value in column] for column in self.values.values())
-            writer.writerows(zip(*columns, strict=True))
+            rows = chain([self.values], zip(*self.values.values(), strict=True))
+            stream.writelines("\t".join(map(_cell, row)) + "\n" for row in rows)

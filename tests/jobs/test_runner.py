@@ -1,11 +1,13 @@
 import errno
+import shlex
+import sys
 import time
 
 import numpy as np
 import pytest
 from job_tasks import square
 
-from kaldi_stab import InputError, JobError
+from kaldi_stab import JobError
 from kaldi_stab.jobs.progress import track
 from kaldi_stab.jobs.runner import Runner, map_threads
 
@@ -59,10 +61,15 @@ def test_a_full_disk_leaves_no_result_that_looks_finished(tmp_path, monkeypatch)
     assert not list((tmp_path / "cache").iterdir())
 
 
-@pytest.mark.parametrize("name", ["a b", "a;touch b", "MYJOB"])
-def test_a_path_that_a_queue_script_would_misread_is_refused(tmp_path, queue_script, name):
-    with pytest.raises(InputError, match="queue scripts cannot take"):
-        squares(tmp_path / name, cmd=queue_script)
+@pytest.mark.parametrize("name", ["MYJOB", "o'neil;  $(touch RAN) `touch RAN` \"é\n"])
+def test_any_path_reaches_a_job_as_text(tmp_path, queue_script, name, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / name).mkdir()
+    (folder / "python").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+    (folder / "python").chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(folder / "python"))
+    assert squares(folder, nj=1, cmd=queue_script) == [0, 1, 4, 9, 16]
+    assert (folder / "out/log/1_squares.1.log").exists() and list(tmp_path.iterdir()) == [folder]
 
 
 def test_slow_work_logs_plain_lines(monkeypatch, caplog):

@@ -17,7 +17,7 @@ def test_installing_twice_is_safe_but_an_edited_script_is_kept(tmp_path):
     (tmp_path / "score.sh").write_text("the recipe's own")
     install_scripts(tmp_path)
     scripts = install_scripts(tmp_path).scripts
-    assert sorted(script.name for script in scripts) == sorted(call.split()[0] for call in CALLS)
+    assert {script.name for script in scripts} >= {"kaldi_stab_common.sh", *(call.split()[0] for call in CALLS)}
     scripts[0].write_text("edited")
     with pytest.raises(InputError, match="changed since"):
         install_scripts(tmp_path)
