@@ -16,7 +16,6 @@ from kaldi_stab.formats.alignment_source import PHONES_CTM, Ali, AliLike, Source
 from kaldi_stab.formats.kaldi.data_dir import DataDir, read_data_dir
 from kaldi_stab.formats.kaldi.segments import to_recordings
 from kaldi_stab.formats.kaldi.words import LEXICON, WordFinder
-from kaldi_stab.formats.praat.writer import copied_grids
 from kaldi_stab.jobs.progress import track
 from kaldi_stab.notes import Notes
 from kaldi_stab.output import output_file, output_folder
@@ -64,23 +63,24 @@ def convert(
     With `data`, only its utterances are written: each by itself or, with `time="recording"`, joined into recordings.
     `lang` and `data` together add words. `level` writes that level alone, and `gap_label` fills gaps between phones.
     """
-    ali, out, lang, phone_table = as_ali(ali), Path(out), optional_path(lang), optional_path(phone_table)
+    ali, out, data_path = as_ali(ali), Path(out), optional_path(data)
+    lang, phone_table = optional_path(lang), optional_path(phone_table)
     _check_options(to, time, level, frame_shift, has_data=data is not None)
-    directory, source, notes = read_data_dir(Path(data)) if data else None, find_source(ali), Notes()
-    inputs = [
-        path for path in (ali, lang, phone_table, directory.path if directory else None) if isinstance(path, Path)
-    ]
-    _refuse_among_inputs(out, to, ali, source, inputs)
+    inputs = [path for path in (ali, lang, phone_table, data_path) if isinstance(path, Path)]
     chosen_tier = tier.rpartition(" - ")[2] if tier and not tier.isdecimal() else None
     main_tier = tier_name or level or chosen_tier or "phones"
-    is_copy = source.format == to == "textgrid" and not any((data, tier, level, tier_name, drop_positions, gap_label))
-    with (output_file if to in ("ctm", "mlf") else output_folder)("convert", out, inputs) as stage:
-        if is_copy:
-            copies = (copied_grids(*batch, notes) for batch in parsed_grids(ali, source))
-            writer.write_files(stage, ".TextGrid", (grid for grids in track(copies, "Converting") for grid in grids))
+    wants_words = level == "words" or (level is None and to != "ctm")
+    changes_tiers = any((data, tier, level, tier_name, drop_positions, gap_label))
+    notes = Notes()
+    open_output = output_file if to in ("ctm", "mlf") else output_folder
+    with open_output("convert", out, inputs) as stage:
+        source = find_source(ali)
+        _refuse_among_inputs(out, to, ali, source, inputs)
+        if source.format == to == "textgrid" and not changes_tiers:
+            writer.copy_textgrids(stage, track(parsed_grids(ali, source), "Converting"), notes)
             ids = len(source.keys)
             return Converted(ids, [f"Wrote {out}: {ids:,} TextGrids, with all their tiers.", *notes.lines()], out)
-        wants_words = level == "words" or (level is None and to != "ctm")
+        directory = read_data_dir(data_path) if data_path else None
         batches = read_alignment(
             ali,
             data=directory,
@@ -105,11 +105,7 @@ def convert(
         if gap_label:
             batches = (replace(batch, phones=batch.phones.filled(batch.spans(), gap_label)) for batch in batches)
         tally = _Tally(level)
-        batches = tally.count(track(batches, "Converting"))
-        if to == "textgrid":
-            writer.write_textgrids(stage, batches, notes, main_tier)
-        else:
-            {"ctm": writer.write_ctm_file, "mlf": writer.write_mlf, "lab": writer.write_labs}[to](stage, batches, notes)
+        writer.write_alignment(stage, to, tally.count(track(batches, "Converting")), notes, main_tier)
     summary = [f"Wrote {out}: {tally.ids:,} ids, {tally.rows:,} {tally.name}.", *notes.lines()]
     return Converted(tally.ids, summary, out, main_tier)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kaldi_stab.corpus.copies import find_origins, hold_out_groups, without_speed
+from kaldi_stab.errors import InputError
 from kaldi_stab.formats.kaldi.data_dir import DataDir
 from kaldi_stab.formats.user_table import TableMatcher, loose_id, read_user_table
 from kaldi_stab.notes import Notes
@@ -40,6 +41,7 @@ def _read_speaker_map(
 ) -> dict[str, str]:
     """The person of each speaker id that the map names, by that id or by the one before speed perturbation."""
     table = read_user_table(path, columns=[2], layout="a speaker id and a person, with no spaces in either")
+    _check_persons(path, set(table.values()))
     own_matcher = matcher or TableMatcher()
     plain_ids = set(unperturbed.values())
     found = own_matcher.match(path, table, plain_ids, "speaker", spelling=loose_id, other_names=unperturbed)
@@ -50,6 +52,16 @@ def _read_speaker_map(
     if unnamed := unperturbed.keys() - stated.keys():
         notes.add(f"Speaker ids that {path} lacks, each taken as a person", min(unnamed), len(unnamed))
     return stated
+
+
+def _check_persons(path: Path, persons: set[str]) -> None:
+    """Either mistake would let one person be in two parts of a split."""
+    if not persons:
+        raise InputError(f"{path} is empty. Write a speaker id and a person on each line.")
+    first_spelling: dict[str, str] = {}
+    for person in sorted(persons):
+        if (other := first_spelling.setdefault(loose_id(person), person)) != person:
+            raise InputError(f"{path} has the persons {other} and {person}. Spell them alike, or rename one.")
 
 
 def _join(names: Iterable[str], together: Iterable[set[str]], preferred: Collection[str]) -> dict[str, str]:

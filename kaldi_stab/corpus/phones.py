@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment import POSITION
 from kaldi_stab.formats.kaldi.table import read_ids
 from kaldi_stab.formats.user_table import TableMatcher, nfc, read_user_table
@@ -75,7 +76,10 @@ def _in_one_spelling(labels: Sequence[str], notes: Notes) -> list[str]:
 
 def _read_phone_map(path: Path, labels: Sequence[str], matcher: TableMatcher) -> dict[str, str]:
     """What each label, with or without its position, counts as. TIMIT's maps have a third column, which is not used."""
-    found = matcher.match(path, read_user_table(path), set(map(_bare, labels)), "phone", other_names=labels)
+    table = read_user_table(path)
+    if not table:
+        raise InputError(f"{path} is empty. Write a phone and what it counts as on each line.")
+    found = matcher.match(path, table, set(map(_bare, labels)), "phone", other_names=labels)
     return {name: nfc(value.partition(" ")[0]) for name, value in found.items()}
 
 

@@ -11,6 +11,7 @@ from kaldi_stab.notes import Notes
 
 _NO_VALUE = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unknown", "unk", "?", "-", "."}
 _LEAST_SHARE_OF_NUMBERS = 0.8
+_MANY_CATEGORIES = 10  # so many that they may be numbers with a unit or a further column
 _FEW_NUMBERS = 4  # no more than this may be codes for categories
 
 
@@ -42,6 +43,10 @@ class SpeakerTables:
                 values.setdefault(person_of.get(key, key), found[key])
         if without := persons - values.keys():
             self._notes.add(f"Speakers with no usable value in {path}", min(without), len(without))
+        categories = {value for value in values.values() if as_number(value) is None}
+        if len(categories) > _MANY_CATEGORIES and any(value[0].isdecimal() for value in categories):
+            what = f"Values in {path} that are not plain numbers, each taken as a category"
+            self._notes.add(what, min(categories), len(categories))
         return values
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.blocks import open_bytes
-from kaldi_stab.formats.file_names import files_by_suffix, keys_of
+from kaldi_stab.formats.file_names import files_by_suffix, keys_of, written_parts
 from kaldi_stab.formats.kaldi.experiment import job_number
 
 if TYPE_CHECKING:
@@ -70,14 +70,19 @@ def _in_folder(folder: Path) -> Source:
         return Source("ctm", [folder / PHONES_CTM], [folder.name], words if words.is_file() else None)
     found = files_by_suffix(folder)
     ctms = sorted(found.get(".ctm", []) + [name for name in found.get(".gz", []) if name.lower().endswith(".ctm.gz")])
-    # A CTM among many .lab files was probably made from them.
-    found[".ctm"] = ctms if len(ctms) >= len(found.get(".lab", [])) else []
+    # A CTM that is named for none of the .lab files beside it was probably made from them.
+    lab_stems = {_stem(name) for name in found.get(".lab", [])}
+    found[".ctm"] = ctms if not lab_stems or not lab_stems.isdisjoint(map(_stem, ctms)) else []
     # An aligner's corpus has transcripts in .lab files beside its output, and HVite writes .rec beside .lab.
     for suffix in (".textgrid", ".rec", ".ctm", ".lab"):
         if names := found.get(suffix):
             return Source(_SUFFIXES[suffix], [folder / name for name in names], keys_of(names))
     hint = " It has lattices: turn them into alignments with lattice-best-path." if any(folder.glob("lat.*.gz")) else ""
     raise InputError(f"{folder} holds no ali.*.gz, .ctm, .TextGrid, .lab or .rec files.{hint} Name an MLF itself.")
+
+
+def _stem(name: str) -> str:
+    return written_parts(name.removesuffix(".gz"))[-1]
 
 
 def _format_of(path: Path) -> str:

@@ -13,8 +13,18 @@ from kaldi_stab.formats.blocks import create
 from kaldi_stab.formats.ctm import write_ctm
 from kaldi_stab.formats.file_names import FileNames
 from kaldi_stab.formats.htk.label_writer import create_mlf, label_texts, write_mlf_entries
-from kaldi_stab.formats.praat.writer import alignment_grids
+from kaldi_stab.formats.praat.tiers import GridBatch
+from kaldi_stab.formats.praat.writer import alignment_grids, copied_grids
 from kaldi_stab.notes import Notes
+
+
+def write_alignment(path: Path, to: str, batches: Iterable[Alignment], notes: Notes, main_tier: str) -> None:
+    """`path` is a file for ctm and mlf, and a folder for textgrid and lab."""
+    if to == "textgrid":
+        write_textgrids(path, batches, notes, main_tier)
+    else:
+        write = {"ctm": write_ctm_file, "mlf": write_mlf, "lab": write_labs}[to]
+        write(path, batches, notes)
 
 
 def write_ctm_file(path: Path, batches: Iterable[Alignment], notes: Notes) -> None:
@@ -56,6 +66,10 @@ def write_textgrids(folder: Path, batches: Iterable[Alignment], notes: Notes, ma
             yield from alignment_grids(batch, main_tier, notes)
 
     write_files(folder, ".TextGrid", grids())
+
+
+def copy_textgrids(folder: Path, batches: Iterable[GridBatch], notes: Notes) -> None:
+    write_files(folder, ".TextGrid", (text for keys, grids in batches for text in copied_grids(keys, grids, notes)))
 
 
 def write_files(folder: Path, suffix: str, texts: Iterable[tuple[str, bytes | memoryview]]) -> None:

@@ -40,6 +40,13 @@ def test_a_missing_age_leaves_the_others_in_ranges(data, missing):
     assert notes.lines() == [f"Speakers with no usable value in {data}/spk2age: 1 (first: 0001)."]
 
 
+def test_numbers_with_a_further_column_are_not_silently_categories(tmp_path):
+    (tmp_path / "utt2spk").write_text("".join(f"s{age}-1 s{age}\n" for age in range(20, 32)))
+    (tmp_path / "spk2age").write_text("".join(f"s{age},{age},f\n" for age in range(20, 32)))
+    load_corpus(tmp_path, notes=(notes := Notes())).speaker_tables()
+    assert notes.lines()[0].endswith("each taken as a category: 12 (first: 20 f).")
+
+
 def test_na_can_be_a_category(data):
     (data / "spk2region").write_text("0001 NA\n0002 EU\n")
     assert load_corpus(data).speaker_tables()["spk2region"][:3] == ["NA", "EU", ""]
@@ -51,6 +58,8 @@ def test_na_can_be_a_category(data):
         ("0001 ann f\n0002 ann m\n", "map:1: .* wrong number of columns"),
         ("0001 ann\nx2 ann\nx3 bob\n", "2 of its 3 entries match no speaker.*x2.*0002"),
         ("ann 0001\nbob 0002\n", "2 of its 2 entries match no speaker"),
+        ("\n", "map is empty"),
+        ("0001 ann\n0002 Ann\n", "the persons Ann and ann"),
         ("1 ann\n01 bob\n", "has 01 and 1, but the corpus has 0001"),
     ],
 )

@@ -131,3 +131,11 @@ def test_phones_and_words_in_one_folder_are_two_levels(tmp_path):
     assert [line.rpartition(": ")[2] for line in notes.lines()] == ["u2).", "u9)."]
     write(tmp_path / "words.ctm", "not read")
     assert rows(tmp_path) == ROWS
+
+
+def test_label_files_beside_ctms_are_their_transcripts_or_their_source(tmp_path):
+    write(tmp_path / "u1.lab", "0 1000000 x\n")
+    write(tmp_path / "all.ctm", CLEAN)
+    assert rows(tmp_path) == {"u1": [(0, 0.1, "x")]}
+    (tmp_path / "all.ctm").rename(tmp_path / "u1.ctm")
+    assert rows(tmp_path) == ROWS

@@ -17,6 +17,8 @@ from kaldi_stab.ragged import batch_bounds
 
 def object_batches(objects: TextGridObjects) -> Iterator[tuple[list[str], list[ParsedGrid]]]:
     """Ids and their grids, as if they had been read from files."""
+    if not objects.grids:
+        raise InputError(f"{objects} holds no timed labels: the mapping is empty.")
     for key, grid in objects.grids.items():
         if not isinstance(key, str) or not isinstance(grid, TextGrid):
             raise TypeError(f"an alignment maps str to textgrid.TextGrid, but {key!r} maps to a {type(grid).__name__}")
