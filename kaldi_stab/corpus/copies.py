@@ -156,7 +156,7 @@ class _Group:
         return name[max(name.find(self._uniq), 0) :]
 
     def _text(self, utt: str) -> str:
-        return (self._data.table("text") or {}).get(utt, "")
+        return self._data.lenient_text.get(utt, "")
 
     def _content(self, utt: str) -> tuple[str, ...]:
         """The transcript or, without one, the numbers that tell pieces apart, as in utt-001."""

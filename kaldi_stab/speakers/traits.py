@@ -86,6 +86,8 @@ def associate(trait: Trait, points: np.ndarray) -> Association:
 
 
 def _auc(first: np.ndarray, second: np.ndarray) -> float:
-    ordered = np.sort(first)
-    below = (np.searchsorted(ordered, second) + np.searchsorted(ordered, second, "right")).mean() / (2 * len(first))
-    return max(below, 1 - below)
+    from sklearn.metrics import roc_auc_score
+
+    is_second = np.arange(len(first) + len(second)) >= len(first)
+    area = roc_auc_score(is_second, np.concatenate([first, second]))
+    return max(area, 1 - area)
