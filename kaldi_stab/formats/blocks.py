@@ -2,11 +2,14 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO, cast
+
+import numpy as np
 
 from kaldi_stab.errors import InputError
 
@@ -35,6 +38,43 @@ def line_blocks(path: Path) -> Iterator[bytes]:
             block += rest
             yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
             block = stream.read(BLOCK_BYTES)
+
+
+class JoinedFiles:
+    """Files as one run of lines, since many small ones parse far faster in one block."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
+        self._first_lines = [1]  # of each file that has been reached
+
+    def blocks(self) -> Iterator[bytes]:
+        parts, size = [], 0
+        for index, path in enumerate(self.paths):
+            is_last = index == len(self.paths) - 1
+            line = self._first_lines[-1]
+            for part in line_blocks(path):
+                parts.append(part if part.endswith(b"\n") else part + b"\n")
+                size += len(part)
+                if not is_last:
+                    line += parts[-1].count(b"\n")
+                if size >= BLOCK_BYTES // 2:
+                    yield b"".join(parts)
+                    parts, size = [], 0
+            if not is_last:
+                self._first_lines.append(line)
+        if parts:
+            yield b"".join(parts)
+
+    def file_of(self, line: int) -> int:
+        return bisect_right(self._first_lines, line) - 1
+
+    def starts_file(self, lines: np.ndarray) -> np.ndarray:
+        """(rows,) whether each of these line numbers is in another file than the one before it."""
+        return np.diff(np.searchsorted(self._first_lines, lines, "right"), prepend=-1) > 0
+
+    def place(self, line: int) -> str:
+        file = self.file_of(line)
+        return f"{self.paths[file]}:{line - self._first_lines[file] + 1}"
 
 
 def decode(block: bytes, path: Path, first_line: int = 1) -> str:

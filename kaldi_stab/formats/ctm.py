@@ -4,7 +4,6 @@ A key's lines may be anywhere in the file, so no key is complete until the last 
 parsed once into packed columns, about 8 bytes a line, and handed out from those in batches.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +14,7 @@ import polars as pl
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment import TICKS, Alignment, Level, note_rows, tidy, to_ticks
-from kaldi_stab.formats.blocks import BLOCK_BYTES, line_blocks
+from kaldi_stab.formats.blocks import JoinedFiles
 from kaldi_stab.formats.columns import encode, scored_labels
 from kaldi_stab.formats.ctm_lines import CtmParser
 from kaldi_stab.notes import Notes
@@ -44,47 +43,10 @@ class _Block:
         return Level(offsets_of(counts), start, end, self.label[rows], self.symbols, score)
 
 
-class _JoinedFiles:
-    """Files as one run of lines, since many small ones parse far faster in one block."""
-
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.paths = paths
-        self._first_lines = [1]  # of each file that has been reached
-
-    def blocks(self) -> Iterator[bytes]:
-        parts, size = [], 0
-        for index, path in enumerate(self.paths):
-            is_last = index == len(self.paths) - 1
-            line = self._first_lines[-1]
-            for part in line_blocks(path):
-                parts.append(part if part.endswith(b"\n") else part + b"\n")
-                size += len(part)
-                if not is_last:
-                    line += parts[-1].count(b"\n")
-                if size >= BLOCK_BYTES // 2:
-                    yield b"".join(parts)
-                    parts, size = [], 0
-            if not is_last:
-                self._first_lines.append(line)
-        if parts:
-            yield b"".join(parts)
-
-    def file_of(self, line: int) -> int:
-        return bisect_right(self._first_lines, line) - 1
-
-    def starts_file(self, lines: np.ndarray) -> np.ndarray:
-        """(rows,) whether each of these line numbers is in another file than the one before it."""
-        return np.diff(np.searchsorted(self._first_lines, lines, "right"), prepend=-1) > 0
-
-    def place(self, line: int) -> str:
-        file = self.file_of(line)
-        return f"{self.paths[file]}:{line - self._first_lines[file] + 1}"
-
-
 class _Tracks:
     """Numbers each name and channel. Its lines must all be in one file."""
 
-    def __init__(self, files: _JoinedFiles) -> None:
+    def __init__(self, files: JoinedFiles) -> None:
         self.numbers: dict[tuple[str, str], int] = {}
         self._files = files
         self._file_of_track: list[int] = []
@@ -105,7 +67,7 @@ class _Tracks:
 
 def read_ctm(paths: Sequence[Path], notes: Notes) -> Iterator[Alignment]:
     """Keys come in the order of their first lines."""
-    files = _JoinedFiles(paths)
+    files = JoinedFiles(paths)
     parser, numbering = CtmParser(files.place, notes), _Tracks(files)
     blocks = [_pack_block(table, files, numbering) for table in map(parser.parse, files.blocks()) if table.height]
     seen = numbering.numbers
@@ -161,7 +123,7 @@ def _without_repeats(level: Level, keys: Sequence[str], notes: Notes) -> Level:
     return level.where(~repeated)
 
 
-def _pack_block(table: pl.DataFrame, files: _JoinedFiles, tracks: _Tracks) -> _Block:
+def _pack_block(table: pl.DataFrame, files: JoinedFiles, tracks: _Tracks) -> _Block:
     changes = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("name", "channel"))
     if len(files.paths) > 1:
         changes |= pl.Series(files.starts_file(table["line"].to_numpy()))

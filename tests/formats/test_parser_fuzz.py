@@ -13,6 +13,8 @@ from alignment_files import TEXT_MODEL, htk_file, int_ark, kaldi_dir, rows, text
 from kaldi_stab import InputError
 from kaldi_stab.api import convert, import_htk
 from kaldi_stab.formats.htk.features import read_features
+from kaldi_stab.formats.kaldi.options import apply_options, read_config
+from kaldi_stab.formats.user_table import read_user_table
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 120))
 PIECES = [
@@ -55,6 +57,7 @@ SEEDS = {
     "a.TextGrid": textgrid([*TIERS, ("A - states", [(0, 0.5, "0")])], 1).encode(),
     "a.mlf": MLF.encode(),
     "a.lab": b"0 100000 a[2] -1.0 'x y'\n100000 200000 a[3]\n200000 200000 sp[2]\n",
+    "xlabel.lab": b"separator ;\n#\n0.21 125 pau ; x\n0.3 125 g\n",
     "text/final.mdl": TEXT_MODEL.encode(),
     "binary/final.mdl": BINARY_MODEL,
     "archive/ali.1": int_ark({"u": [2, 1, 4, 6, 8], "v": [2, 4]}) + b"w 2 4\n",
@@ -123,3 +126,14 @@ def test_a_header_that_claims_a_huge_size_allocates_nothing(tmp_path):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 20 << 20  # one block's buffer
+
+
+def test_damaged_options_and_user_tables_give_their_types_or_an_input_error(tmp_path):
+    defaults = {"on": False, "count": 1, "scale": 0.5, "name": ""}
+    for data in mutations(b"--on=true\ncount=3 # c\n--scale=0.25\n--name='a b'\n", "options"):
+        with suppress(InputError):
+            values = apply_options(read_config(write(tmp_path / "conf", data)), defaults)
+            assert list(map(type, values.values())) == [bool, int, float, str]
+    for data in mutations(b'001,ann\n"002","Bob Lee"\n003,cy,\n', "table"):
+        with suppress(InputError):
+            assert all(read_user_table(write(tmp_path / "table", data), columns=[2]).values())
