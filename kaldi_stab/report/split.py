@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kaldi_stab.corpus.sentences import NO_SENTENCE
 from kaldi_stab.report.figures import COLOURS, Figure
 from kaldi_stab.report.page import Section
 from kaldi_stab.report.projection import Projection, component_columns
 from kaldi_stab.report.tables import Table
 from kaldi_stab.report.words import counted
 from kaldi_stab.speakers.traits import Trait
-from kaldi_stab.splitting.pool import NO_SENTENCE, Pool
+from kaldi_stab.splitting.pool import Pool
 from kaldi_stab.splitting.profiles import SpeakerProfiles
 from kaldi_stab.splitting.split import LEFT_OUT, TRAIN
 

@@ -1,17 +1,14 @@
 """Every utterance of a corpus, with what ties it to others: its speaker, its copies and its sentence."""
 
-import unicodedata
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from kaldi_stab.audit.groups import connected_groups
 from kaldi_stab.audit.screening import every_utterance, screen
 from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.sentences import number_sentences
 from kaldi_stab.jobs.runner import Runner
-
-NO_SENTENCE = -1
 
 
 @dataclass(frozen=True)
@@ -55,18 +52,5 @@ def make_pool(corpus: Corpus, runner: Runner) -> Pool:
     crossing = np.flatnonzero(whole.speaker_of != whole.speaker_of[original])
     copies = np.column_stack([crossing, original[crossing]])
     return Pool(
-        whole, connected_groups(len(whole.speakers), whole.speaker_of[copies]), _number_sentences(whole), copies
+        whole, connected_groups(len(whole.speakers), whole.speaker_of[copies]), number_sentences(whole), copies
     )
-
-
-def _number_sentences(corpus: Corpus) -> np.ndarray:
-    text, numbers = corpus.data.lenient_text, {"": NO_SENTENCE}
-    plain_word = cache(_plain_word)
-    sentences = ("".join(map(plain_word, text.get(utt, "").split())) for utt in corpus.utts)
-    return np.array([numbers.setdefault(sentence, len(numbers) - 1) for sentence in sentences])
-
-
-def _plain_word(word: str) -> str:
-    """Case, punctuation and spacing do not make another sentence."""
-    letters = unicodedata.normalize("NFKC", word).casefold()
-    return "".join(letter for letter in letters if unicodedata.category(letter)[0] not in "PC")

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from kaldi_stab.corpus.sentences import NO_SENTENCE
 from kaldi_stab.ragged import offsets_of
 from kaldi_stab.splitting.balance import SharedText
-from kaldi_stab.splitting.pool import NO_SENTENCE, Pool
+from kaldi_stab.splitting.pool import Pool
 
 
 def shared_text(pool: Pool, sizes: np.ndarray, free: np.ndarray) -> SharedText:

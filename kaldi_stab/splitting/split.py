@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kaldi_stab.corpus.budget import parse_budget
+from kaldi_stab.corpus.sentences import NO_SENTENCE
 from kaldi_stab.errors import InputError
 from kaldi_stab.splitting.balance import Measures, draw_speakers
-from kaldi_stab.splitting.pool import NO_SENTENCE, Pool
+from kaldi_stab.splitting.pool import Pool
 from kaldi_stab.splitting.sentences import divide_sentences, shared_text
 
 TRAIN = "train"
