@@ -6,6 +6,7 @@ import pytest
 from kaldi_stab import InputError
 from kaldi_stab.corpus.load import load_corpus
 from kaldi_stab.corpus.phones import make_inventory
+from kaldi_stab.formats.user_table import TableMatcher
 from kaldi_stab.notes import Notes
 from kaldi_stab.speakers.traits import MISSING, speaker_traits
 
@@ -111,3 +112,15 @@ def test_phone_map_lines_that_match_nothing_are_counted_or_refused(tmp_path):
     path.write_text("AH0 AH\nah1 AH\nb P\n")
     with pytest.raises(InputError, match="2 of its 3 entries match no phone"):
         speech_of(labels, phone_map=path)
+
+
+def test_a_map_of_one_corpus_serves_two_that_share_a_matcher(data):
+    (data / "other").mkdir()
+    (data / "other/utt2spk").write_text("x-1 x\ny-1 y\n")
+    (data / "map").write_text("0001 ann\n0002 ann\n")
+    matcher = TableMatcher()
+    first, second = (load_corpus(path, speaker_map=data / "map", matcher=matcher) for path in (data, data / "other"))
+    matcher.check(notes := Notes())
+    assert (len(first.speakers), second.speakers, notes.lines()) == (7, ["x", "y"], [])
+    with pytest.raises(InputError, match="match no speaker"):
+        load_corpus(data / "other", speaker_map=data / "map")
