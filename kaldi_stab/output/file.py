@@ -25,7 +25,7 @@ def output_file(command: str, out: Path, inputs: Iterable[Path | None]) -> Itera
     record, stage = beside(target, MANIFEST), beside(target, STAGE + out.suffix[:10])
     with locked(out):
         refuse_incomplete(sources)
-        refuse_removing_inputs(out, [target], sources)
+        refuse_removing_inputs(out, [str(target)], sources)
         refuse_part_of_other_output(command, out)
         old = read_manifest(record)
         if old.files and not old.is_intact(target.parent, target.name):
@@ -33,7 +33,7 @@ def output_file(command: str, out: Path, inputs: Iterable[Path | None]) -> Itera
         try:
             stage.unlink(missing_ok=True)
             yield stage
-            if not old.is_intact(target.parent, target.name) and _would_be_lost(target, stage):
+            if _would_be_lost(target, stage) and not old.is_intact(target.parent, target.name):
                 raise not_ours(out, was_ours=False)
             new = Manifest(command, {target.name: [checksum(stage)]})
             replaced = Manifest(command, {target.name: [checksum(target)]} if target.exists() else {})

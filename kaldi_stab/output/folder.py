@@ -23,27 +23,27 @@ def output_folder(command: str, out: Path, inputs: Iterable[Path | None]) -> Ite
     sources, target = list(filter(None, inputs)), out.resolve()
     with locked(out):
         clear_stages(target)
-        check_ownership(command, out, sources)
+        clearance = check_ownership(command, out, sources)
         # An input within `out` is no part of the output that was stopped there.
         refuse_incomplete(source for source in sources if source.resolve().parent != target)
         stage = target / STAGE if target.exists() else beside(target, STAGE)
         try:
             stage.mkdir()
             yield stage
-            _publish(command, stage, out, sources)
+            _publish(command, stage, out, sources, {*clearance.removed, *clearance.backed_up})
         finally:
             clear_stages(target)
 
 
-def _publish(command: str, stage: Path, out: Path, inputs: list[Path]) -> None:
+def _publish(command: str, stage: Path, out: Path, inputs: list[Path], cleared: set[str]) -> None:
     target = out.resolve()
-    new = Manifest(command, {name: [checksum(stage / name)] for name in files_under(stage)})
+    new = Manifest(command, {name: [checksum(f"{stage}/{name}")] for name in files_under(stage)})
     if not target.exists():
         new.write(stage / MANIFEST)
         stage.rename(target)
         return
     # Checked again, now that the names are known, and since the folder may have changed during the work.
-    clearance = check_ownership(command, out, inputs, new.files)
+    clearance = check_ownership(command, out, inputs, new.files, cleared)
     backup = out / next_backup(target)
     replace_folder(stage, target, new, clearance, inputs)
     if moved := clearance.backed_up:

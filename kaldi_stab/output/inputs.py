@@ -26,12 +26,12 @@ def refuse_incomplete(inputs: Iterable[Path]) -> None:
                 raise InputError(f"{folder} is incomplete: the command that wrote it was stopped. Run that again.")
 
 
-def refuse_removing_inputs(out: Path, doomed: Collection[Path], inputs: Iterable[Path]) -> None:
+def refuse_removing_inputs(out: Path, doomed: Collection[str], inputs: Iterable[Path]) -> None:
     """`doomed` are the files that writing `out` would remove, with the links in their folders resolved."""
     identities = {_identity(path) for path in doomed} - {None}
     if not identities:
         return
-    names = set(map(str, doomed))
+    names = set(map(os.path.normpath, doomed))
     for source in inputs:
         for name in _files_of(source, out.resolve()):
             # One stat clears nearly every name. A hard link has the same identity, but outlives the removal.
@@ -40,9 +40,9 @@ def refuse_removing_inputs(out: Path, doomed: Collection[Path], inputs: Iterable
                 raise InputError(f"The output {out} would overwrite the input {source}{through}. Choose another.")
 
 
-def _identity(path: str | Path) -> tuple[int, int] | None:
+def _identity(path: str) -> tuple[int, int] | None:
     try:
-        status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
+        status = os.stat(path)
     except (OSError, ValueError):
         return None
     return status.st_dev, status.st_ino
@@ -97,7 +97,7 @@ def _named_by(scp: Path, seen: set[Path]) -> Iterator[str]:
     for word in words:
         yield word
         if re.search(r"[$~*?]", word) and "\0" not in word:
-            yield from glob.glob(os.path.expandvars(os.path.expanduser(word)))  # noqa: PTH111, PTH207
+            yield from glob.glob(os.path.expandvars(os.path.expanduser(word)))
         if word.endswith(".scp"):
             yield from _named_by(Path(word), seen)
 

@@ -43,8 +43,8 @@ class Manifest:
 
     def is_intact(self, folder: Path, name: str) -> bool:
         """Whether the file is still as it was written."""
-        path = folder / name
-        return name in self.files and path.is_file() and not path.is_symlink() and checksum(path) in self.files[name]
+        path = f"{folder}/{name}"
+        return name in self.files and not os.path.islink(path) and checksum(path) in self.files[name]
 
     def joined(self, other: "Manifest") -> "Manifest":
         """Owns the files of both, so that a run which is killed between the two leaves none of them unowned."""
@@ -57,9 +57,9 @@ class Manifest:
         partial.replace(path)
 
 
-def checksum(path: Path) -> int:
+def checksum(path: Path | str) -> int:
     total = 0
-    with path.open("rb", buffering=0) as stream:
+    with open(path, "rb", buffering=0) as stream:
         while block := stream.read(1 << 18):
             total = zlib.crc32(block, total)
     return total
@@ -99,8 +99,8 @@ def _present(folder: Path, names: Collection[str]) -> list[str]:
     root = folder.resolve()
     parents = {name.rpartition("/")[0] for name in names}
     inside = {parent for parent in parents if (root / parent).resolve() == root / parent}
-    names = [name for name in names if not Path(name).is_absolute()]
-    return [name for name in names if name.rpartition("/")[0] in inside and (root / name).is_file()]
+    names = [name for name in names if not os.path.isabs(name)]
+    return [name for name in names if name.rpartition("/")[0] in inside and os.path.isfile(f"{root}/{name}")]
 
 
 def _version_1_command(folder: Path, names: Collection[str]) -> str:

@@ -37,8 +37,13 @@ class Clearance:
     backed_up: list[str]  # the user's
 
 
-def check_ownership(command: str, out: Path, inputs: Sequence[Path], new: Collection[str] | None = None) -> Clearance:
-    """Refuses an `out` that the command may not write. `new` are its files, or None before the work has begun."""
+def check_ownership(
+    command: str, out: Path, inputs: Sequence[Path], new: Collection[str] | None = None, cleared: Collection[str] = ()
+) -> Clearance:
+    """Refuses an `out` that the command may not write.
+
+    `new` are its files, or None before the work has begun. `cleared` are those known to be no part of an input.
+    """
     target = out.resolve()
     if target.exists() and not target.is_dir():
         raise InputError(f"The output {out} is a file, and a folder is needed. Choose another output.")
@@ -53,11 +58,12 @@ def check_ownership(command: str, out: Path, inputs: Sequence[Path], new: Collec
     data_folders = _data_folders(command, target, [*old.files, *planned], has_begun=new is not None)
     intact = [name for name in old.files if old.is_intact(target, name)]
     edited = old.files.keys() - intact
-    in_the_way = {name for name in planned if name not in old.files and os.path.lexists(target / name)}
+    in_the_way = {name for name in planned if name not in old.files and os.path.lexists(f"{target}/{name}")}
     stale = {name for folder in data_folders for name in _tables(target, folder)} - old.files.keys()
     users = sorted({file for name in edited | in_the_way | stale for file in _files_at(target, name)})
 
-    refuse_removing_inputs(out, [target / name for name in (*intact, *users)], inputs)
+    doomed = {*intact, *users}.difference(cleared)
+    refuse_removing_inputs(out, [f"{target}/{name}" for name in doomed], inputs)
     _refuse_other_command(command, old, out)
     refuse_part_of_other_output(command, out)
     for folder in sorted({name.rpartition("/")[0] for name in planned} | data_folders):
