@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 from small_corpus import shell
 
@@ -52,3 +54,14 @@ def test_a_selected_directory_trains_and_aligns_untouched_and_can_be_selected_ag
     )
     aligned = shell("gunzip -c exp/ali/ali.*.gz | copy-int-vector ark:- ark,t:- | cut -d' ' -f1")
     assert aligned == (recipe / "data/small/utt_list").read_text()
+
+
+def test_a_stage_reruns_over_kaldis_own_subset_whatever_its_name(recipe, corpora):
+    install_scripts(recipe / "local")
+    an4, out = corpora / "an4", recipe / "o'neil $(touch RAN)"
+    shell(f"utils/subset_data_dir.sh {an4}/data/dev 50 old; utils/fix_data_dir.sh old")
+    (recipe / "old").rename(out)
+    arguments = f"{an4}/data/dev {an4}/lang {an4}/dev.ctm {shlex.quote(str(out))}"
+    shell(f"local/select_data.sh --nj 1 --method random --budget 20 {arguments}")
+    lines = [len((folder / "utt2spk").read_text().splitlines()) for folder in (out, out / ".backup/1")]
+    assert lines == [20, 50] and not (recipe / "RAN").exists()
