@@ -7,9 +7,9 @@ import numpy as np
 
 from kaldi_stab.acoustic.speech import FRAME_SHIFT, Speech
 from kaldi_stab.features.deltas import delta_filters, normalise_and_filter
+from kaldi_stab.features.pipeline import CEPSTRA
 
-DIM = 39  # always, so that the scoring loops have a fixed length; narrower features are padded with zeros
-_CEPSTRA = DIM // 3
+DIM = 3 * CEPSTRA  # always, so that the scoring loops have a fixed length; narrower features are padded with zeros
 _BATCH_FRAMES = 8192
 _LDA_FRAMES = 200_000
 _RIDGE = 1e-4
@@ -61,7 +61,7 @@ def plain_transform(components: int) -> np.ndarray:
     """Until there is an alignment: the first 13 components and their deltas, scaled to about unit variance."""
     gains = np.linalg.norm(delta_filters(2, 2), axis=1)
     columns = np.diag(np.repeat(1 / gains, components))
-    is_kept = np.tile(np.arange(components) < _CEPSTRA, 3)
+    is_kept = np.tile(np.arange(components) < CEPSTRA, 3)
     return _padded(columns[:, is_kept])
 
 

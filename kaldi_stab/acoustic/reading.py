@@ -12,16 +12,12 @@ from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Stored, not_finite
 from kaldi_stab.corpus.tokens import STATES, Tokens, thirds
-from kaldi_stab.errors import InputError
-from kaldi_stab.features.principal_axes import principal_axes
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.ragged import batch_bounds, offsets_of
 
 _PART_FRAMES = 180_000
 _BATCH_FRAMES = 30_000
-_PCA_SECONDS = 600
-_PCA_FRAMES_PER_UTTERANCE = 6000
 _LONGEST_TOKEN = np.iinfo(np.uint16).max
 
 
@@ -61,7 +57,8 @@ def speech_parts(corpus: Corpus, rows: np.ndarray, front_end: FrontEnd) -> list[
         own = rows[first:last]
         utts = [corpus.utts[row] for row in own.tolist()]
         tokens = model_tokens(corpus, own, front_end.repeats)
-        parts.append(SpeechPart(own, corpus.features.stored(utts), _speaker_means(corpus, utts), tokens, front_end))
+        stored, means = corpus.features.stored(utts), corpus.features.speaker_means(utts)
+        parts.append(SpeechPart(own, stored, means, tokens, front_end))
     return parts
 
 
@@ -81,23 +78,11 @@ def sample_rows(corpus: Corpus, seconds: float, seed: int = 0, among: np.ndarray
 
 
 def fit_front_end(corpus: Corpus) -> FrontEnd:
-    """From ten minutes of the corpus. It has no LDA yet."""
-    stored_dim, static_dim = corpus.pipeline.stored_dim, min(corpus.static_dim, corpus.pipeline.stored_dim)
-    utts = [corpus.utts[row] for row in sample_rows(corpus, _PCA_SECONDS).tolist()]
-    stored = corpus.features.stored(utts)
-    scatter, count = np.zeros((static_dim, static_dim)), 0
-    for utt, matrix, mean in zip(utts, stored.matrices(), _speaker_means(corpus, utts), strict=True):
-        step = 1 + len(matrix) // _PCA_FRAMES_PER_UTTERANCE
-        centred = matrix[::step, :static_dim] - mean[:static_dim]
-        if not np.isfinite(centred).all():
-            raise not_finite(stored.scp, utt)
-        scatter += centred.T @ centred
-        count += len(centred)
-    axes, variances = principal_axes(scatter / count, kept_components(static_dim))
-    if not len(variances):
-        raise InputError(f"The features of {stored.scp} never change. Check the audio, and make them again.")
+    """It has no LDA yet."""
+    features = corpus.features
+    axes, variances = features.principal_axes(kept_components(features.stored_static_dim))
     projection = (axes / np.sqrt(variances)).astype(np.float32)
-    return FrontEnd(stored_dim, corpus.data.frame_shift, projection, plain_transform(len(variances)))
+    return FrontEnd(features.stored_dim, corpus.data.frame_shift, projection, plain_transform(len(variances)))
 
 
 def model_tokens(corpus: Corpus, rows: np.ndarray, repeats: int = 1) -> Tokens:
@@ -127,10 +112,6 @@ def _with_pauses(tokens: Tokens, num_frames: np.ndarray) -> Tokens:
         np.insert(tokens.start, before, gap_start[gaps]),
         np.insert(tokens.state_frames, before, thirds(lengths), axis=0),
     )
-
-
-def _speaker_means(corpus: Corpus, utts: list[str]) -> list[np.ndarray]:
-    return [adaptation.mean for adaptation in corpus.features.adaptations(utts)]
 
 
 def _read_part(part: SpeechPart) -> Arrays:

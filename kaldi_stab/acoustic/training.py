@@ -11,7 +11,7 @@ import numpy as np
 from kaldi_stab.acoustic.estimation import collect, estimate, flat_model
 from kaldi_stab.acoustic.front_end import FrontEnd
 from kaldi_stab.acoustic.model import AcousticModel
-from kaldi_stab.acoustic.phone_set import model_phones
+from kaldi_stab.acoustic.phone_set import FIRST_SPEECH_PHONE, model_phones
 from kaldi_stab.acoustic.reading import fit_front_end, read_components
 from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.acoustic.tying import build_tying
@@ -41,6 +41,10 @@ class Recogniser:
     phones: tuple[str, ...]  # pause, noise, then speech
     front_end: FrontEnd
     model: AcousticModel
+
+    @property
+    def speech_phones(self) -> tuple[str, ...]:
+        return self.phones[FIRST_SPEECH_PHONE:]
 
 
 def train_model(speech: Speech, phones: int, size: Size | None = None, nj: int = 1) -> AcousticModel:

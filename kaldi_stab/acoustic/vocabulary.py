@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from kaldi_stab.acoustic.phone_set import NOISE
+from kaldi_stab.acoustic.phone_set import NOISE, PAUSE
 from kaldi_stab.acoustic.transcripts import Pronunciations, Transcripts
 from kaldi_stab.corpus.spelling import Speller, Word
 from kaldi_stab.ragged import offsets_of
@@ -26,12 +26,15 @@ class SpelledText:
 
     def in_phones(self, number_of: Mapping[str, int]) -> tuple[Transcripts, np.ndarray]:
         """The transcripts in a model's phones, and (words,) which are unknown, for want of a pronunciation in them."""
-        choices, log_probability, spellings, is_unknown = [], [], [], []
+        choices, log_probability, is_unknown = [], [], []
+        spellings: list[tuple[int, ...]] = []
         for word in self.words:
             usable = [variant for variant in word.pronunciations if all(p in number_of for p in variant.phones)]
             weights: dict[tuple[int, ...], float] = {}
             for phones, probability in sorted(usable, key=lambda variant: -variant.probability):
-                weights.setdefault(tuple(number_of[phone] for phone in phones), max(probability, _LEAST_PROBABILITY))
+                # Pauses are optional anyway, so one that ends a pronunciation, as HTK's sp does, is not forced.
+                spoken = tuple(number for phone in phones if (number := number_of[phone]) != PAUSE)
+                weights.setdefault(spoken or (PAUSE,), max(probability, _LEAST_PROBABILITY))
             is_unknown.append(not weights)
             weights = weights or {(NOISE,): 1.0}
             best = max(weights.values())

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from kaldi_stab.api._align import align
     from kaldi_stab.api._convert import convert
     from kaldi_stab.api._demo import demo
     from kaldi_stab.api._export_htk import export_htk
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [  # noqa: RUF022 (this is the order of the commands in --help)
     "demo",
+    "align",
     "stability",
     "plan",
     "similarity",

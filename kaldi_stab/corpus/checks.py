@@ -1,15 +1,14 @@
 """Whether an alignment belongs to a data directory."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from kaldi_stab.corpus.persons import Persons
 from kaldi_stab.corpus.phones import PhoneSet
 from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment import Alignment
+from kaldi_stab.formats.alignment_source import Ali
 from kaldi_stab.formats.kaldi.data_dir import DataDir, round_frame_shift
 
 MAX_LABELS = 5_000
@@ -21,20 +20,14 @@ _WORD_SECONDS = 0.15
 _MOST_LONG_PHONES = 300
 
 
-def check_overlap(ali: Path, data: DataDir, persons: Persons, aligned: Sequence[str], other_id: str | None) -> None:
-    """At least half of the directory must be aligned. A perturbed copy counts with its original."""
-    covered = {persons.origin_of[utt] for utt in aligned}
-    if 2 * len(covered) >= len(set(persons.origin_of.values())):
-        return
-    ours = next(utt for utt, origin in persons.origin_of.items() if origin not in covered)
-    theirs = other_id or (aligned[0] if aligned else "nothing within its segments")
-    raise InputError(
-        f"{ali} aligns only {len(aligned):,} of the {len(data.utt2spk):,} utterances of {data.path}: the data has "
-        f"{ours}, and the alignment has {theirs}. Give a matching pair, or cut the data down with kaldi-stab subset."
+def no_overlap(ali: Ali, data: DataDir, other_id: str | None) -> InputError:
+    return InputError(
+        f"{ali} aligns none of the {len(data.utt2spk):,} utterances of {data.path}: the data has {min(data.utt2spk)}, "
+        f"and the alignment has {other_id or 'nothing within its segments'}. Give a matching pair."
     )
 
 
-def find_misfits(ali: Path, data: DataDir, utts: Sequence[str], ends: np.ndarray) -> np.ndarray:
+def find_misfits(ali: Ali, data: DataDir, utts: Sequence[str], ends: np.ndarray) -> np.ndarray:
     """(utts,) whether an alignment that ends at `ends` seconds runs past its frames. Many such are an error."""
     frames, shift = np.array([data.num_frames[utt] for utt in utts]), data.frame_shift
     over = ends / shift > frames + _OVERSHOOT_FRAMES
@@ -59,7 +52,7 @@ def find_misfits(ali: Path, data: DataDir, utts: Sequence[str], ends: np.ndarray
     )
 
 
-def check_one_phone_at_a_time(ali: Path, batch: Alignment) -> None:
+def check_one_phone_at_a_time(ali: Ali, batch: Alignment) -> None:
     """Two alignments of one utterance in a file would have its frames counted twice."""
     phones = batch.phones
     overlap = np.minimum(phones.end[:-1], phones.end[1:]) - phones.start[1:]
@@ -76,7 +69,7 @@ def check_one_phone_at_a_time(ali: Path, batch: Alignment) -> None:
         )
 
 
-def check_named(ali: Path, labels: Iterable[str]) -> None:
+def check_named(ali: Ali, labels: Iterable[str]) -> None:
     """Among bare numbers, silence and word positions would pass for phones."""
     if all(label.isdecimal() for label in labels):
         raise InputError(
@@ -85,16 +78,17 @@ def check_named(ali: Path, labels: Iterable[str]) -> None:
         )
 
 
-def check_phones(ali: Path, data: DataDir, utts: Sequence[str], tokens: Tokens, inventory: PhoneSet) -> None:
+def check_phones(ali: Ali, data: DataDir, utts: Sequence[str], tokens: Tokens, inventory: PhoneSet) -> None:
     """Labels are words when they are long, and very many, spelled like words, or those of the transcripts."""
     if not inventory.is_speech.any():
         raise InputError(f"{ali} holds only silence: {' '.join(inventory.phones[:10])}. Check --silence-phones.")
-    rows = np.arange(0, len(utts), len(utts) // 200 + 1)
+    rows = np.flatnonzero(tokens.counts)
+    rows = rows[:: len(rows) // 200 + 1]
     sample = tokens.take(rows)
     speech = inventory.is_speech[sample.phone]
     if not speech.any() or np.median(sample.length[speech]) * data.frame_shift < _WORD_SECONDS:
         return
-    text = data.table("text") or {}
+    text = data.lenient_text
     words = {word for row in rows.tolist() for word in text.get(utts[row], "").casefold().split()}
     is_word = np.array([phone.casefold() in words for phone in inventory.phones])
     is_spelled = np.array([phone.isascii() and phone.isalpha() and len(phone) > 4 for phone in inventory.phones])
@@ -103,7 +97,7 @@ def check_phones(ali: Path, data: DataDir, utts: Sequence[str], tokens: Tokens, 
         raise words_for_phones(ali, [inventory.phones[phone] for phone in said[:3]])
 
 
-def words_for_phones(ali: Path, labels: Sequence[str]) -> InputError:
+def words_for_phones(ali: Ali, labels: Sequence[str]) -> InputError:
     return InputError(
         f"{ali} seems to hold words ({', '.join(labels)}, ...), and phones are needed. "
         "Give the Kaldi alignment directory, a CTM from ali-to-phones --ctm-output, or the phone tier with --tier."

@@ -15,6 +15,7 @@ from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.errors import InputError
 from kaldi_stab.features.pipeline import Pipeline
 from kaldi_stab.formats.kaldi.data_dir import SIMULATED, DataDir
+from kaldi_stab.notes import Notes
 from kaldi_stab.ragged import batch_bounds
 
 
@@ -35,6 +36,18 @@ class Corpus:
     @property
     def aligned(self) -> bool:
         return bool(self.phones)
+
+    @property
+    def has_tokens(self) -> np.ndarray:
+        """(rows,) whether each is aligned."""
+        return self.tokens.counts > 0
+
+    @cached_property
+    def is_covered(self) -> np.ndarray:
+        """(rows,) whether each is aligned, or is a perturbed copy of speech that is."""
+        covered = np.zeros(len(self.utts), bool)
+        covered[self.source_of[self.has_tokens]] = True
+        return covered[self.source_of]
 
     @cached_property
     def speakers(self) -> list[str]:
@@ -84,6 +97,14 @@ class Corpus:
         if len(rows) == len(self.utts):
             return self
         return replace(self, utts=[self.utts[row] for row in rows.tolist()], tokens=self.tokens.take(rows))
+
+    def without(self, rows: np.ndarray, reason: str, notes: Notes) -> Self:
+        """Less the rows of this mask, which are counted and named. `reason` is a plural phrase."""
+        if not rows.any():
+            return self
+        utts = [self.utts[row] for row in np.flatnonzero(rows).tolist()]
+        notes.add(f"{reason}, left out", utts[0], len(utts))
+        return replace(self.take(~rows), skipped=self.skipped | {reason: self.skipped.get(reason, []) + utts})
 
     def originals(self) -> Self:
         """Without perturbed copies."""

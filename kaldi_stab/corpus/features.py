@@ -11,7 +11,8 @@ import numpy as np
 from kaldi_stab.corpus.shard import SHARD_FRAMES, Stored, check_dimension, not_finite
 from kaldi_stab.errors import InputError
 from kaldi_stab.features.cmvn import cmvn_statistics
-from kaldi_stab.features.pipeline import Adaptation, FeatureMode, Pipeline, choose_pipeline
+from kaldi_stab.features.pipeline import CEPSTRA, MOST_CEPSTRA, Adaptation, FeatureMode, Pipeline, choose_pipeline
+from kaldi_stab.features.principal_axes import principal_axes
 from kaldi_stab.formats.kaldi.ark import Location, MatrixReader, read_ark
 from kaldi_stab.formats.kaldi.data_dir import DataDir
 from kaldi_stab.formats.kaldi.experiment import find_model_dir, job_files
@@ -21,27 +22,69 @@ from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.ragged import batch_bounds
 
 _PROBED_UTTERANCES = 5
+_PCA_FRAMES = 50_000
+_PCA_UTTERANCE_FRAMES = 5_000
 _VARIANCE_FLOOR = 1e-20  # Kaldi's
 
 
 class Features:
-    """`ali` and `transform_dir` may be Kaldi experiment directories, whose options and transforms then apply."""
+    """`ali` and `transform_dir` may be Kaldi experiment directories, whose options and transforms then apply.
+
+    Wide features take their principal axes from `like`, if its are as wide, so that the two can be compared.
+    """
 
     def __init__(
-        self, data: DataDir, mode: FeatureMode, ali: Path | None, runner: Runner, transform_dir: Path | None = None
+        self,
+        data: DataDir,
+        mode: FeatureMode,
+        ali: Path | None,
+        runner: Runner,
+        transform_dir: Path | None = None,
+        like: "Features | None" = None,
     ) -> None:
-        self._data, self._mode, self._runner = data, mode, runner
+        self._data, self._mode, self._runner, self._like = data, mode, runner, like
         folders = [folder for folder in (transform_dir, ali) if folder and folder.is_dir()]
         self._transform_dir = folders[0] if folders else None
         self._model = next(filter(None, map(find_model_dir, folders)), self._transform_dir)
-        self._scp = data.path / "feats.scp"
+        self._scp = data.file("feats.scp")
 
     @property
     def used(self) -> bool:
-        return "pipeline" in vars(self)
+        return "_kaldi_pipeline" in vars(self)
 
     @cached_property
     def pipeline(self) -> Pipeline:
+        pipeline = self._kaldi_pipeline
+        if self._mode != "delta" or pipeline.static_dim <= MOST_CEPSTRA:
+            return pipeline
+        is_alike = self._like is not None and self._like.stored_static_dim == self.stored_static_dim
+        leader = self._like if self._like and is_alike else self
+        axes, _ = leader.principal_axes(CEPSTRA)
+        return pipeline.with_principal_axes(axes)
+
+    @property
+    def stored_dim(self) -> int:
+        return self._kaldi_pipeline.stored_dim
+
+    @property
+    def stored_static_dim(self) -> int:
+        """The stored columns that come before any stored deltas."""
+        pipeline = self._kaldi_pipeline
+        return pipeline.static_dim if pipeline.lda is None else pipeline.stored_dim
+
+    def principal_axes(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """Of the stored static columns, less each speaker's mean: (columns, K) axes and (K,) variances."""
+        axes, variances = principal_axes(self._covariance, most)
+        if not len(variances):
+            raise InputError(f"The features of {self._scp} never change. Check the audio, and make them again.")
+        return axes, variances
+
+    def speaker_means(self, utts: Sequence[str]) -> list[np.ndarray]:
+        """Of each one's speaker, whether or not the pipeline subtracts them."""
+        return [self._moments[self._data.utt2spk[utt]][0] for utt in utts]
+
+    @cached_property
+    def _kaldi_pipeline(self) -> Pipeline:
         utts = self._utts[:: math.ceil(len(self._utts) / _PROBED_UTTERANCES)]
         with MatrixReader(self._scp) as reader:
             probes = {utt: matrix for utt in utts if len(matrix := reader.read(utt, self._entries[utt]))}
@@ -52,7 +95,7 @@ class Features:
             check_dimension(self._scp, utt, matrix, dim)
             if not np.isfinite(matrix).all():
                 raise not_finite(self._scp, utt)
-        kind = self._data.path / "feature_kind"
+        kind = self._data.file("feature_kind")
         known_deltas = kind.is_file() and "D" in read_text(kind).strip().upper().split("_")
         return choose_pipeline(self._mode, self._model, np.concatenate(list(probes.values())), known_deltas)
 
@@ -60,7 +103,7 @@ class Features:
         entries = [self._entries[utt] for utt in utts]
         sources = sorted({Location.parse(entry).source for entry in entries})
         num_frames = np.array([self._data.num_frames[utt] for utt in utts])
-        return Stored(self._scp, utts, entries, num_frames, self.pipeline.stored_dim, list(map(_stamp, sources)))
+        return Stored(self._scp, utts, entries, num_frames, self.stored_dim, list(map(_stamp, sources)))
 
     def adaptations(self, utts: Sequence[str]) -> list[Adaptation]:
         return [self._adaptations[self._data.utt2spk[utt]] for utt in utts]
@@ -75,26 +118,55 @@ class Features:
         return self._data.require("feats.scp", self._data.utt2spk)
 
     @cached_property
+    def _speakers(self) -> list[str]:
+        return sorted({self._data.utt2spk[utt] for utt in self._utts})
+
+    @cached_property
+    def _moments(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """Each speaker's mean and variance."""
+        speakers = self._speakers
+        statistics = self._read_cmvn(speakers) if self._data.table("cmvn.scp") else self._compute_cmvn(speakers)
+        averages = statistics[:, :, :-1] / statistics[:, :1, -1:].clip(min=1)
+        means = averages[:, 0]
+        variances = np.maximum(averages[:, 1] - means**2, _VARIANCE_FLOOR)
+        return dict(zip(speakers, zip(means.astype(np.float32), variances, strict=True), strict=True))
+
+    @cached_property
+    def _covariance(self) -> np.ndarray:
+        """From a fixed sample of the utterances."""
+        order = np.random.default_rng(0).permutation(len(self._utts))
+        frames = np.array([self._data.num_frames[utt] for utt in self._utts])[order].clip(max=_PCA_UTTERANCE_FRAMES)
+        utts = sorted(self._utts[row] for row in order[: np.searchsorted(frames.cumsum(), _PCA_FRAMES) + 1].tolist())
+        static = self.stored_static_dim
+        scatter, count = np.zeros((static, static)), 0
+        for utt, matrix, mean in zip(utts, self.stored(utts).matrices(), self.speaker_means(utts), strict=True):
+            step = 1 + len(matrix) // _PCA_UTTERANCE_FRAMES
+            centred = matrix[::step, :static] - mean[:static]
+            if not np.isfinite(centred).all():
+                raise not_finite(self._scp, utt)
+            scatter += centred.T @ centred
+            count += len(centred)
+        return scatter / count
+
+    @cached_property
     def _adaptations(self) -> dict[str, Adaptation]:
-        speakers, pipeline = sorted({self._data.utt2spk[utt] for utt in self._utts}), self.pipeline
+        speakers, pipeline = self._speakers, self._kaldi_pipeline
         shape = len(speakers), pipeline.stored_dim
         mean, scale = np.zeros(shape, np.float32), np.ones(shape, np.float32)
         if pipeline.norm_means:
-            statistics = self._read_cmvn(speakers) if self._data.table("cmvn.scp") else self._compute_cmvn(speakers)
-            moments = statistics[:, :, :-1] / statistics[:, :1, -1:].clip(min=1)
-            mean[:] = moments[:, 0]
+            mean[:] = [self._moments[speaker][0] for speaker in speakers]
             if pipeline.norm_vars:
-                scale[:] = np.maximum(moments[:, 1] - moments[:, 0] ** 2, _VARIANCE_FLOOR) ** -0.5
+                scale[:] = [self._moments[speaker][1] ** -0.5 for speaker in speakers]
             mean[:, list(pipeline.skip_dims)] = 0
             scale[:, list(pipeline.skip_dims)] = 1
         fmllr = self._read_fmllr(speakers) if pipeline.fmllr else {}
         return {name: Adaptation(mean[s], scale[s], fmllr.get(name)) for s, name in enumerate(speakers)}
 
     def _read_cmvn(self, speakers: list[str]) -> np.ndarray:
-        path, entries = self._data.path / "cmvn.scp", self._data.require("cmvn.scp", speakers)
+        path, entries = self._data.file("cmvn.scp"), self._data.require("cmvn.scp", speakers)
         with MatrixReader(path) as reader:
             matrices = [reader.read(speaker, entries[speaker]) for speaker in speakers]
-        dim = self.pipeline.stored_dim
+        dim = self.stored_dim
         for speaker, matrix in zip(speakers, matrices, strict=True):
             if matrix.shape != (2, dim + 1) or not np.isfinite(matrix).all() or matrix[0, -1] < 1:
                 raise InputError(
@@ -108,7 +180,7 @@ class Features:
         sizes = np.array([self._data.num_frames[utt] for utt in utts])
         parts = [self.stored(utts[first:last]) for first, last in batch_bounds(sizes, SHARD_FRAMES)]
         index = {speaker: s for s, speaker in enumerate(speakers)}
-        totals = np.zeros((len(speakers), 2, self.pipeline.stored_dim + 1))
+        totals = np.zeros((len(speakers), 2, self.stored_dim + 1))
         for part, result in zip(parts, self._runner.map("Speaker means", _cmvn_of_part, parts), strict=True):
             np.add.at(totals, [index[self._data.utt2spk[utt]] for utt in part.utts], result["statistics"])
         return totals

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from kaldi_stab.corpus.checks import (
     MAX_LABELS,
     check_named,
     check_one_phone_at_a_time,
-    check_overlap,
     check_phones,
     find_misfits,
+    no_overlap,
     words_for_phones,
 )
 from kaldi_stab.corpus.corpus import Corpus
@@ -25,6 +26,7 @@ from kaldi_stab.errors import InputError
 from kaldi_stab.features.pipeline import FeatureMode
 from kaldi_stab.formats.alignment import Alignment
 from kaldi_stab.formats.alignment_reader import read_alignment
+from kaldi_stab.formats.alignment_source import Ali, AliLike, as_ali
 from kaldi_stab.formats.kaldi.data_dir import DataDir, read_data_dir
 from kaldi_stab.formats.user_table import TableMatcher
 from kaldi_stab.jobs.progress import track
@@ -37,9 +39,27 @@ UNALIGNED = "Utterances with no alignment"
 MISFIT = "Utterances whose alignment runs past their frames"
 
 
-def load_corpus(
-    data_path: Path,
-    ali: Path | None = None,
+def load_corpus(data: Path | DataDir, ali: AliLike | None = None, **options: Any) -> Corpus:
+    """As `read_corpus`, but with an alignment the rows are only the utterances that it aligns."""
+    corpus = read_corpus(data, ali, **options)
+    return corpus if ali is None else aligned_only(corpus, options.get("notes") or Notes())
+
+
+def aligned_only(corpus: Corpus, notes: Notes) -> Corpus:
+    """At least half of the speech must be aligned. A perturbed copy counts with its original."""
+    covered = corpus.is_covered[np.unique(corpus.source_of)]
+    if covered.mean() < 0.5:
+        raise InputError(
+            f"Only {corpus.has_tokens.sum():,} of the {len(corpus.utts):,} utterances of {corpus.data.path} are "
+            f"aligned, and it has no transcript to align {corpus.utts[corpus.is_covered.argmin()]} and others by. "
+            "Add those to its text file, or cut the data down with kaldi-stab subset."
+        )
+    return corpus.without(~corpus.has_tokens, UNALIGNED, notes)
+
+
+def read_corpus(
+    data: Path | DataDir,
+    ali: AliLike | None = None,
     *,
     runner: Runner | None = None,
     notes: Notes | None = None,
@@ -52,21 +72,27 @@ def load_corpus(
     features: FeatureMode = "delta",
     transform_dir: Path | None = None,
     matcher: TableMatcher | None = None,
+    like: Corpus | None = None,
 ) -> Corpus:
-    """Reads no frames. `notes` collects what was skipped.
+    """Reads no frames. A row that the alignment lacks has no tokens. `notes` collects what was skipped.
 
     A caller whose maps and silence phones serve several corpora gives each the same `matcher`, and then checks it.
+    The features are made comparable with those of `like`.
     """
     for folder in filter(None, (lang, transform_dir)):
         if not folder.is_dir():
             raise InputError(f"{folder} is not a directory. Correct --lang or --transform-dir.")
-    data, notes = read_data_dir(data_path), notes or Notes()
+    data, notes = data if isinstance(data, DataDir) else read_data_dir(data), notes or Notes()
+    ali = None if ali is None else as_ali(ali)
+    model_dir = ali if isinstance(ali, Path) else None
     persons = find_persons(data, speaker_map, notes, matcher)
     frameless = _find_frameless(data, notes)
     utts = sorted(data.utt2spk.keys() - frameless, key=lambda utt: (persons.person_of[utt], utt))
     corpus = Corpus(
         data=data,
-        features=Features(data, features, ali, runner or Runner(), transform_dir),
+        features=Features(
+            data, features, model_dir, runner or Runner(), transform_dir, like.features if like else None
+        ),
         persons=persons,
         utts=utts,
         tokens=Tokens.allocate(np.zeros(len(utts), np.int64)),
@@ -81,7 +107,8 @@ def load_corpus(
     batches = read_alignment(ali, data=data, lang=lang, phone_table=phone_table, tier=tier, notes=notes)
     read = _read_tokens(track(batches, "Reading the alignment"), ali, data, utts, notes)
     timed = np.flatnonzero(read.ends > 0)
-    check_overlap(ali, data, persons, [utts[row] for row in timed], read.other_id)
+    if not len(timed):
+        raise no_overlap(ali, data, read.other_id)
     misfit = np.zeros(len(utts), bool)
     misfit[timed] = find_misfits(ali, data, [utts[row] for row in timed], read.ends[timed])
     usable = (read.counts > 0) & ~misfit
@@ -89,16 +116,9 @@ def load_corpus(
         check_named(ali, read.labels)
     inventory = make_inventory(list(read.labels), silence_phones, lang, phone_map, notes, matcher)
     tokens = _gather(read, usable, inventory.phone_of_label)
-    kept = [utts[row] for row in np.flatnonzero(usable)]
-    check_phones(ali, data, kept, tokens, inventory)
-    reasons = {UNALIGNED: ~usable & ~misfit, MISFIT: misfit}
-    skipped = {why: [utts[row] for row in np.flatnonzero(rows)] for why, rows in reasons.items() if rows.any()}
-    for why, names in skipped.items():
-        notes.add(f"{why}, left out of the analysis", names[0], len(names))
-    skipped = corpus.skipped | skipped
-    return replace(
-        corpus, utts=kept, tokens=tokens, phones=inventory.phones, is_speech=inventory.is_speech, skipped=skipped
-    )
+    check_phones(ali, data, utts, tokens, inventory)
+    corpus = replace(corpus, tokens=tokens, phones=inventory.phones, is_speech=inventory.is_speech)
+    return corpus.without(misfit, MISFIT, notes)
 
 
 def _find_frameless(data: DataDir, notes: Notes) -> list[str]:
@@ -124,7 +144,7 @@ class _Read:
     other_id: str | None = None
 
 
-def _read_tokens(batches: Iterable[Alignment], ali: Path, data: DataDir, utts: list[str], notes: Notes) -> _Read:
+def _read_tokens(batches: Iterable[Alignment], ali: Ali, data: DataDir, utts: list[str], notes: Notes) -> _Read:
     row_of = {utt: row for row, utt in enumerate(utts)}
     num_frames = np.array([data.num_frames[utt] for utt in utts])
     read = _Read(np.zeros(len(utts), np.int64), np.zeros(len(utts)))
@@ -154,11 +174,11 @@ def _read_tokens(batches: Iterable[Alignment], ali: Path, data: DataDir, utts: l
 
 def _gather(read: _Read, usable: np.ndarray, phone_of_label: np.ndarray) -> Tokens:
     """The usable rows' tokens in row order. Parts are dropped as they are copied, so that memory does not double."""
-    tokens, place = Tokens.allocate(read.counts[usable]), np.cumsum(usable) - 1
+    tokens = Tokens.allocate(read.counts * usable)
     while read.parts:
         rows, part = read.parts.pop()
         part = part.take(np.flatnonzero(usable[rows]))
-        at = ranges(tokens.offsets[place[rows[usable[rows]]]], part.counts)
+        at = ranges(tokens.offsets[rows[usable[rows]]], part.counts)
         tokens.phone[at], tokens.start[at] = phone_of_label[part.phone], part.start
         tokens.state_frames[at] = part.state_frames
     return tokens

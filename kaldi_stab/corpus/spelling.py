@@ -62,7 +62,7 @@ class Speller:
 def letters(word: str) -> tuple[str, ...]:
     """A word's letters in lower case, or none if it holds a digit or a sign, whose reading is unknown.
 
-    An accent or a tone mark belongs to its letter. A vowel sign, as in Devanagari, and a jamo of Hangul count as letters.
+    An accent or a tone mark belongs to its letter. Devanagari's vowel signs and Hangul's jamo count as letters.
     """
     found: list[str] = []
     for character in unicodedata.normalize("NFKD", word).casefold():

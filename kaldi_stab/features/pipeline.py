@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from kaldi_stab.formats.kaldi.ark import MatrixReader
 from kaldi_stab.formats.kaldi.options import apply_options, read_saved_options
 
 FeatureMode = Literal["delta", "raw", "lda", "fmllr"]
+CEPSTRA = 13
+MOST_CEPSTRA = 20  # wider features are filterbanks or embeddings, whose columns are correlated
 _MOST_CONTEXT = 99  # frames in a window, and orders of deltas
 
 
@@ -41,18 +43,30 @@ class Pipeline:
     splice: tuple[int, int] = (0, 0)
     lda_checksum: int = 0
     fmllr: bool = False
+    axes_checksum: int = 0
     lda: np.ndarray | None = field(default=None, compare=False)
+    axes: np.ndarray | None = field(default=None, compare=False)  # (stored static columns, static_dim), before deltas
 
     @property
     def dim(self) -> int:
-        return self.stored_dim * (self.delta_order + 1) if self.lda is None else len(self.lda)
+        if self.lda is not None:
+            return len(self.lda)
+        return (self.stored_dim if self.axes is None else self.static_dim) * (self.delta_order + 1)
+
+    def with_principal_axes(self, axes: np.ndarray) -> Self:
+        """Deltas are taken of the principal components, in place of any that are stored."""
+        axes = np.ascontiguousarray(axes, np.float32)
+        checksum = zlib.crc32(axes.tobytes())
+        order = self.delta_order or 2
+        return replace(self, static_dim=axes.shape[1], delta_order=order, axes=axes, axes_checksum=checksum)
 
     def __str__(self) -> str:
         steps = {
             f"{self.stored_dim} stored coefficients": True,
-            "which include deltas": self.lda is None and self.static_dim < self.stored_dim,
+            "which include deltas": self.lda is None and self.axes is None and self.static_dim < self.stored_dim,
             f"per-speaker mean {'and variance normalisation' if self.norm_vars else 'subtraction'}": self.norm_means,
             f"except in columns {':'.join(map(str, self.skip_dims))}": self.skip_dims,
+            f"their first {self.static_dim} principal components": self.axes is not None,
             f"deltas of order {self.delta_order} and window {self.delta_window}": self.delta_order,
             f"splicing -{self.splice[0]}/+{self.splice[1]} and LDA (CRC {self.lda_checksum:08x})": self.lda is not None,
             "fMLLR": self.fmllr,
@@ -62,6 +76,10 @@ class Pipeline:
     def apply(self, stored: np.ndarray, offsets: np.ndarray, speakers: Sequence[Adaptation]) -> tuple[np.ndarray, int]:
         """Utterances end to end (T, stored_dim) to (T, dim), and the first whose values are not finite, or -1."""
         means, scales = np.array([s.mean for s in speakers]), np.array([s.scale for s in speakers])
+        if self.axes is not None:
+            stored = _project(self.axes, np.split(stored, offsets[1:-1]), means, scales)
+            means = np.zeros((len(speakers), self.static_dim), np.float32)
+            scales = np.ones_like(means)
         filters = delta_filters(self.delta_order, self.delta_window)
         frames, bad = normalise_and_filter(stored, offsets, means, scales, filters)
         if bad >= 0 or (self.lda is None and not self.fmllr):
@@ -73,6 +91,16 @@ class Pipeline:
             neighbours = np.arange(len(frames))[:, None] + np.arange(-self.splice[0], self.splice[1] + 1)
             frames = _affine(self.lda, frames.take(neighbours, axis=0, mode="clip").reshape(len(frames), -1))
         return frames if speaker.fmllr is None else _affine(speaker.fmllr, frames)
+
+
+def _project(axes: np.ndarray, utterances: list[np.ndarray], means: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Normalises and projects in one product, so that wide frames are never copied."""
+    static, projected = len(axes), []
+    for frames, mean, scale in zip(utterances, means, scales, strict=True):
+        scaled_axes = scale[:static, None] * axes
+        with np.errstate(all="ignore"):  # values that are not finite are reported by the caller
+            projected.append(frames[:, :static] @ scaled_axes - mean[:static] @ scaled_axes)
+    return np.concatenate(projected)
 
 
 def _affine(matrix: np.ndarray, frames: np.ndarray) -> np.ndarray:

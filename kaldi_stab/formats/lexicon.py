@@ -31,7 +31,7 @@ def read_lexicon(path: Path) -> Lexicon:
         count = _count_numbers(fields, one_is_phone)
         if count == len(fields):
             raise InputError(
-                f"{path}:{number}: {word} has no phones. Write a word and its phones on each line, between spaces or tabs."
+                f"{path}:{number}: {word} has no phones. Write a word, a space and its phones on each line."
             )
         probability = float(fields[0]) if count else 1.0
         if probability > 1:

@@ -49,8 +49,8 @@ def test_a_few_unaligned_or_overlong_utterances_are_counted_and_named(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace("s", "z"), "aligns only 0 of the 12.*s0-0.*z0-0"),
-        (lambda text: re.sub(r"s([12])", r"z\1", text), "aligns only 4 of the 12.*s1-0.*z1-0"),
+        (lambda text: text.replace("s", "z"), "aligns none of the 12.*s0-0.*z0-0"),
+        (lambda text: re.sub(r"s([12])", r"z\1", text), "Only 4 of the 12.*no transcript to align s1-0"),
         (scaled(1 / 3), "do not fit.*frame shift of 0.03 s"),
         (scaled(2), "do not fit.*frame shift of 0.02 s"),
         (lambda text: re.sub(r" [abc]\n", " sp\n", text), "only silence"),

@@ -1,0 +1,107 @@
+"""Gives an analysis the alignment that it lacks: all of it, or the rest of one that covers part of the corpus."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kaldi_stab.acoustic.corpus_alignment import (
+    NO_TRANSCRIPT,
+    CorpusAlignment,
+    align_corpus,
+    train_aligner,
+    with_alignment,
+)
+from kaldi_stab.acoustic.corpus_text import CorpusText, Spelling, read_corpus_text
+from kaldi_stab.acoustic.fit_check import LEAST_FIT, alignment_fit
+from kaldi_stab.acoustic.training import Recogniser
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.tokens import Tokens
+from kaldi_stab.errors import PoorAlignmentError
+from kaldi_stab.formats.alignment_source import Ali
+from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.notes import Notes
+
+_MOST_LEFT_OUT = 0.05  # any aligner fails on a few utterances, which are better left out than aligned again
+_LEAST_ALIGNED = 0.5
+
+
+@dataclass(frozen=True)
+class Completion:
+    corpus: Corpus  # without the rows that could not be aligned; those with no transcript stay, with no tokens
+    alignment: CorpusAlignment  # its rows are those of the corpus as it was given
+    recogniser: Recogniser
+    text: CorpusText
+    fit: float | None  # as alignment_fit gives it
+
+
+def has_transcript(corpus: Corpus) -> np.ndarray:
+    """(rows,)"""
+    text = corpus.data.lenient_text
+    return np.array([bool(text.get(utt)) for utt in corpus.utts])
+
+
+def needs_aligning(corpus: Corpus, has_lexicon: bool) -> bool:
+    """Letters cannot be mixed with an alignment's phones, so they replace it only where it covers too little."""
+    if corpus.is_covered.mean() >= 1 - _MOST_LEFT_OUT:
+        return False
+    missing = ~corpus.is_covered & has_transcript(corpus)
+    if not corpus.aligned:
+        return bool(missing.any())
+    return bool(missing.mean() > (_MOST_LEFT_OUT if has_lexicon else _LEAST_ALIGNED))
+
+
+def complete_alignment(
+    corpus: Corpus, spelling: Spelling, runner: Runner, notes: Notes, seed: int, recogniser: Recogniser | None = None
+) -> Completion:
+    """Aligns the rows that have a transcript and no alignment, with `recogniser` or else with one that it trains."""
+    if spelling.lexicon is None and corpus.aligned:
+        no_tokens = Tokens.allocate(np.zeros(len(corpus.utts), np.int64))
+        corpus = replace(corpus, tokens=no_tokens, phones=(), is_speech=np.zeros(0, bool))
+    if recogniser is None:
+        known = [phone for phone, is_speech in zip(corpus.phones, corpus.is_speech, strict=True) if is_speech]
+        text = read_corpus_text(corpus, spelling, known)
+        recogniser = train_aligner(corpus, text, runner, seed)
+    else:
+        text = read_corpus_text(corpus, spelling, recogniser.speech_phones, may_add_phones=False)
+    alignment = align_corpus(corpus, ~corpus.is_covered, recogniser, text, runner)
+    _check_enough(corpus, alignment)
+    completed = with_alignment(corpus, alignment, recogniser)
+    fit = alignment_fit(completed)
+    if fit is not None and fit < LEAST_FIT:
+        raise _too_poor(corpus, f"its phones can hardly be told apart by their sound ({_as_shares(fit)})")
+    for reason, rows in alignment.failures.items():
+        if reason != NO_TRANSCRIPT:
+            failed = {corpus.utts[row] for row in rows.tolist()}
+            completed = completed.without(np.array([utt in failed for utt in completed.utts]), reason, notes)
+    return Completion(completed, alignment, recogniser, text, fit)
+
+
+def check_given_alignment(corpus: Corpus, ali: Ali) -> None:
+    fit = alignment_fit(corpus)
+    if fit is not None and fit < LEAST_FIT:
+        raise PoorAlignmentError(
+            f"{ali} does not fit the audio of {corpus.data.path}: its phones can hardly be told apart by their sound "
+            f"({_as_shares(fit)}). Check that the transcripts belong to the audio, and make a new alignment with "
+            "kaldi-stab align."
+        )
+
+
+def _check_enough(corpus: Corpus, alignment: CorpusAlignment) -> None:
+    failed = np.concatenate([rows for reason, rows in alignment.failures.items() if reason != NO_TRANSCRIPT])
+    if len(failed) > len(alignment.rows) + corpus.has_tokens.sum():
+        tried = len(failed) + len(alignment.rows)
+        example = corpus.utts[failed[0]]
+        raise _too_poor(
+            corpus, f"{len(failed):,} of {tried:,} transcripts, such as {example}'s, do not fit their audio"
+        )
+
+
+def _as_shares(fit: float) -> str:
+    return f"hearing one removes {max(fit, 0):.0%} of the uncertainty about it, and {LEAST_FIT:.0%} is needed"
+
+
+def _too_poor(corpus: Corpus, why: str) -> PoorAlignmentError:
+    return PoorAlignmentError(
+        f"The alignment of {corpus.data.path} is too poor to trust: {why}. Check that its text belongs to its audio, "
+        "and that any lexicon or model is for this language and these features."
+    )
