@@ -50,7 +50,9 @@ def import_audio(
     with output_folder("import-audio", out, [source, listing, manifest, grids, speaker_table, config_file]) as stage:
         if manifest:
             corpus = manifest_corpus(manifest, speakers, notes)
-            corpus.remarks.insert(0, f"The rows of {manifest} are kept for subsets, which get their own rows.")
+            corpus.remarks.insert(
+                0, f"Every subset or split of it will hold a manifest with its own rows of {manifest}."
+            )
         elif listing.is_dir():
             corpus = folder_corpus(listing, grids, tier, transcript_suffix, speakers, notes)
         else:

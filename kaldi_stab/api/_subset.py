@@ -1,6 +1,8 @@
 """The part of a data directory that a list names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 from kaldi_stab.api._paths import StrPath
@@ -14,27 +16,36 @@ from kaldi_stab.report.record import make_record, write_results
 
 
 @dataclass(frozen=True)
-class Subset:
+class WrittenSubset:
     utts: list[str]
     summary: list[str]
 
 
-def subset(data: StrPath, out: StrPath, *, utt_list: StrPath) -> Subset:
-    """Write the utterances of `data` that stand in the first column of `utt_list` as the data directory `out`."""
-    source, listed, notes = read_data_dir(Path(data)), read_ids(Path(utt_list)), Notes()
-    utts = sorted(utt for utt in listed if utt in source.utt2spk)
-    unknown = [utt for utt in listed if utt not in source.utt2spk]
-    if not utts:
-        has = f"ids such as {unknown[0]}" if unknown else "no ids"
-        raise InputError(
-            f"{utt_list} has {has}, but {data} has utterances such as {min(source.utt2spk)}. List some of those."
-        )
-    if unknown:
-        notes.add(f"Listed ids that {data} lacks, skipped", unknown[0], len(unknown))
-    speakers = len({source.utt2spk[utt] for utt in utts})
-    summary = [f"Kept {len(utts):,} of {len(source.utt2spk):,} utterances, from {speakers:,} speakers.", *notes.lines()]
-    with output_folder("subset", Path(out), [source.path, Path(utt_list)]) as stage:
-        write_subset(stage, source, utts)
-        record = make_record("subset", {"data": data}, {"utt_list": utt_list})
+def subset(data: StrPath, out: StrPath, *, utt_list: StrPath | Iterable[str]) -> WrittenSubset:
+    """Write some utterances of `data` as the data directory `out`.
+
+    `utt_list` is a list of their ids, or a file that has them in its first column.
+    """
+    notes = Notes()
+    given = Path(utt_list) if isinstance(utt_list, str | PathLike) else list(dict.fromkeys(utt_list))
+    list_file = given if isinstance(given, Path) else None
+    with output_folder("subset", Path(out), [Path(data), list_file]) as stage:
+        source = read_data_dir(Path(data))
+        listed = read_ids(given) if isinstance(given, Path) else given
+        utts = sorted(utt for utt in listed if utt in source.utt2spk)
+        unknown = [utt for utt in listed if utt not in source.utt2spk]
+        if not utts:
+            has = f"ids such as {unknown[0]!r}" if unknown else "no ids"
+            raise InputError(
+                f"{list_file or 'utt_list'} has {has}, but {data} has utterances such as {min(source.utt2spk)}. "
+                "List some of those."
+            )
+        if unknown:
+            notes.add(f"Listed ids that {data} lacks, skipped", unknown[0], len(unknown))
+        write_subset(stage, source, utts, notes)
+        speakers = len({source.utt2spk[utt] for utt in utts})
+        summary = [f"Kept {len(utts):,} of {len(source.utt2spk):,} utterances, from {speakers:,} speakers."]
+        summary += notes.lines()
+        record = make_record("subset", {"data": data}, {"utt_list": list_file or Path(out) / "utt_list"})
         write_results(stage, record, summary, {"skipped": {"utterance": unknown}})
-    return Subset(utts, summary)
+    return WrittenSubset(utts, summary)

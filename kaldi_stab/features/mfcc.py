@@ -1,17 +1,20 @@
 """Kaldi's MFCCs, computed for many frames at once, and the mfcc.conf that sets them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.text import numbered_lines
+from kaldi_stab.formats.kaldi.options import Option, apply_options
 
 _WINDOWS = ("povey", "hamming", "hanning", "rectangular", "sine", "blackman")
+# Further options of compute-mfcc-feats, which a config may state at Kaldi's defaults.
+_NEUTRAL = {"vtln-warp": 1.0, "vtln-low": 100.0, "vtln-high": -500.0, "subtract-mean": False, "min-duration": 0.0}
+_WITHOUT_EFFECT = ("vtln-low", "vtln-high")  # at a warp of 1
 _BLOCK = 320  # frames that fit the processor's cache
 _TINY = float(np.finfo(np.float32).eps)
 
@@ -43,31 +46,18 @@ class MfccConfig:
     round_to_power_of_two: bool = True
     channel: int = -1
 
-    @staticmethod
-    def read_channel(path: Path) -> int:
-        found = [line for _, line in numbered_lines(path) if line.startswith("--channel=")]
-        return int(found[-1].partition("=")[2].partition("#")[0]) if found else -1
-
-    def overruled_by(self, path: Path) -> Self:
-        config = self
-        types = {name: type(value) for name, value in vars(config).items()}
-        for number, line in numbered_lines(path):
-            if option := line.partition("#")[0].strip():
-                flag, _, text = option.partition("=")
-                name = flag.strip().removeprefix("--").lower().replace("-", "_")
-                try:
-                    truth = {"true": True, "": True, "false": False}
-                    value = truth[text.strip().lower()] if types[name] is bool else types[name](text.strip())
-                except (KeyError, ValueError):
-                    known = ", ".join(name.replace("_", "-") for name in types)
-                    raise InputError(
-                        f"{path}:{number}: cannot use {option[:60]!r}. Write --name=value for: {known}."
-                    ) from None
-                config = replace(config, **{name: value})  # type: ignore[arg-type]
-        return config
+    def overruled_by(self, options: Iterable[Option]) -> Self:
+        values = apply_options(options, self._options() | _NEUTRAL)
+        for name, neutral in _NEUTRAL.items():
+            if values.pop(name) != neutral and name not in _WITHOUT_EFFECT:
+                raise InputError(f"In the MFCC options, --{name} can only be {str(neutral).lower()}. Remove it.")
+        return type(self)(**{name.replace("-", "_"): value for name, value in values.items()})
 
     def lines(self) -> list[str]:
-        return [f"--{name.replace('_', '-')}={str(value).lower()}" for name, value in vars(self).items()]
+        return [f"--{name}={str(value).lower()}" for name, value in self._options().items()]
+
+    def _options(self) -> dict[str, object]:
+        return {name.replace("_", "-"): value for name, value in vars(self).items()}
 
     @property
     def shift_samples(self) -> int:

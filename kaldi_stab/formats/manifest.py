@@ -69,18 +69,19 @@ def read_manifest(path: Path) -> Manifest:
     return Manifest(name, mark + b"".join(lines[header.start : header.end]), rows)
 
 
-def copy_manifest_rows(source: Path, folder: Path, row_keys: Mapping[str, str]) -> None:
-    """Writes the rows of these utterances, if the data directory `source` has a manifest."""
-    for name in _STORED_NAMES:
-        if (source / name).is_file():
-            manifest = read_manifest(source / name)
-            present = {row.key for row in manifest.rows}
-            if missing := sorted(utt for utt, key in row_keys.items() if key not in present):
-                raise InputError(
-                    f"{source / name} no longer has the row of {missing[0]} ({len(missing)} missing in all). "
-                    "Import the edited manifest again, or remove it."
-                )
-            manifest.write(folder, row_keys.values())
+def stored_manifest(folder: Path, row_keys: Mapping[str, str]) -> Manifest | None:
+    """The manifest of a data directory, if it has one. It must hold the rows of these utterances."""
+    path = next((folder / name for name in _STORED_NAMES if (folder / name).is_file()), None)
+    if path is None:
+        return None
+    manifest = read_manifest(path)
+    present = {row.key for row in manifest.rows}
+    if missing := sorted(utt for utt, key in row_keys.items() if key not in present):
+        raise InputError(
+            f"{path} no longer has the row of {missing[0]} ({len(missing)} missing in all). "
+            "Import the edited manifest again, or remove it."
+        )
+    return manifest
 
 
 def _decoded(line: bytes, path: Path, number: int) -> str:

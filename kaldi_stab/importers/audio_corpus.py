@@ -9,10 +9,11 @@ from typing import NamedTuple
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.file_names import keys_of, path_parts
 from kaldi_stab.formats.htk.script import ORIGINALS
-from kaldi_stab.formats.kaldi.data_dir import DataDir, Segment
+from kaldi_stab.formats.kaldi.data_dir import KALDI_TABLES, DataDir, Segment, key_kind, keys_by_kind
+from kaldi_stab.formats.kaldi.data_dir_writer import check_order
 from kaldi_stab.formats.kaldi.segments import LABEL_NAMES
 from kaldi_stab.formats.kaldi.table import read_verbatim_table
-from kaldi_stab.formats.manifest import Manifest
+from kaldi_stab.formats.manifest import ROW_KEYS, Manifest, stored_manifest
 from kaldi_stab.importers.feature_dir import utterance_ids
 from kaldi_stab.importers.speaker_names import SpeakerOptions
 from kaldi_stab.notes import Notes
@@ -29,6 +30,7 @@ class AudioCorpus:
     is_cut: bool  # whether the directory gets a segments file
     has_files: bool = False
     has_textgrids: bool = False
+    any_order: bool = False  # whether the ids may sort otherwise than their speakers
     manifest: Manifest | None = None
     remarks: list[str] = field(default_factory=list)  # for the summary
 
@@ -55,28 +57,34 @@ def scp_corpus(scp: Path, speaker_options: SpeakerOptions, notes: Notes) -> Audi
     if not audio:
         raise InputError(f"{scp} lists no audio. Write an id and a path, or a command that ends in |, on each line.")
     beside = DataDir(scp.parent)
-    names = [name for name in beside.table_names() if name not in _REMADE] if scp.name == "wav.scp" else []
-    tables = {name: beside.verbatim_table(name) for name in names if name != "wav.scp"}
-    segments_table = tables.pop("segments", None)
-    utts = sorted(segments_table or audio)
-    if speakers := speaker_options.stated(utts):
-        tables = {name: table for name, table in tables.items() if not name.startswith("spk2")}
+    names = set(beside.table_names()) - {"wav.scp", *_REMADE} if scp.name == "wav.scp" else set()
+    cuts = beside.verbatim_table("segments") if "segments" in names else {}
+    utts = sorted(cuts or audio)
+    if speakers := speaker_options.stated(utts, notes):
+        names = {name for name in names if not name.startswith("spk2")}
         beside.utt2spk = dict(zip(utts, speakers, strict=True))
-    elif not tables.get("utt2spk"):
+    elif "utt2spk" not in names:
         beside.utt2spk = {utt: utt for utt in utts}
-    tables["utt2spk"] = beside.utt2spk
-    if segments_table and (unused := sorted(segments_table.keys() - beside.utt2spk.keys())):
+    if not beside.is_lhotse_export:
+        check_order(beside.utt2spk)
+    if unused := sorted(cuts.keys() - beside.utt2spk.keys()):
         notes.add("Segments that utt2spk lacks, left out", unused[0], len(unused))
-    segments = beside.recording_parts if segments_table else {utt: Segment(utt) for utt in beside.utt2spk}
+    segments = beside.recording_parts if cuts else {utt: Segment(utt) for utt in beside.utt2spk}
     used = sorted({segment.recording for segment in segments.values()})
     if missing := [name for name in used if name not in audio]:
         raise InputError(f"{scp} has no line for {missing[0]} ({len(missing)} missing in all). Add the recordings.")
     if unused := sorted(audio.keys() - set(used)):
         notes.add("Recordings that no utterance uses, left out", unused[0], len(unused))
-    for name, keys in (("text", beside.utt2spk), ("spk2gender", sorted(set(beside.utt2spk.values())))):
-        if name in tables:
-            beside.check_keys(name, tables[name], keys)
-    return AudioCorpus({name: audio[name] for name in used}, segments, tables, is_cut=bool(segments_table))
+    tables = {name: beside.table_to_copy(name, notes) for name in sorted(names - {"segments", "utt2spk"})}
+    keys = keys_by_kind(beside.utt2spk, {utt: segment.recording for utt, segment in segments.items()})
+    for name in sorted(tables.keys() & KALDI_TABLES):
+        beside.check_keys(name, tables[name], sorted(keys[key_kind(name) or ""]))
+    corpus = AudioCorpus(
+        {name: audio[name] for name in used}, segments, tables | {"utt2spk": beside.utt2spk}, bool(cuts)
+    )
+    corpus.any_order = beside.is_lhotse_export
+    corpus.manifest = stored_manifest(beside.path, tables[ROW_KEYS]) if ROW_KEYS in tables else None
+    return corpus
 
 
 def clips_corpus(clips: Sequence[Clip], notes: Notes) -> AudioCorpus:

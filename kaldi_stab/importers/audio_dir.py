@@ -10,6 +10,7 @@ import numpy as np
 from kaldi_stab.errors import InputError
 from kaldi_stab.features.mfcc import MfccConfig
 from kaldi_stab.formats.kaldi.data_dir import MFCC_CONFIG, Segment, key_kind
+from kaldi_stab.formats.kaldi.options import read_config
 from kaldi_stab.formats.kaldi.segments import LABEL_NAMES
 from kaldi_stab.formats.kaldi.wav_scp import one_channel_value, scp_value
 from kaldi_stab.formats.manifest import ROW_KEYS
@@ -32,7 +33,7 @@ def write_audio_dir(
     config = extraction.config
     tables = {**corpus.tables, **_recording_tables(corpus, extraction), **extraction.tables}
     if corpus.manifest:
-        corpus.manifest.write(stage, (corpus.tables[ROW_KEYS][utt] for utt in tables["utt2spk"]))
+        corpus.manifest.write(stage, (corpus.tables[ROW_KEYS].get(utt, "") for utt in tables["utt2spk"]))
     (stage / MFCC_CONFIG).parent.mkdir()
     # With segments, wav.scp has already picked each channel.
     write_lines(stage / MFCC_CONFIG, (replace(config, channel=-1) if corpus.is_cut else config).lines())
@@ -43,14 +44,14 @@ def write_audio_dir(
         remarks.append(f"With --snip-edges=true from {config_file}, frames lie {lag:g} ms late against the TextGrids.")
     elif corpus.has_textgrids:
         description += " with --snip-edges=false, to line up with the TextGrids"
-    return finish(stage, out, tables, config.step, description, notes, remarks)
+    return finish(stage, out, tables, config.step, description, notes, remarks, any_order=corpus.any_order)
 
 
 def _config(corpus: AudioCorpus, config_file: Path | None, channel: int | None) -> MfccConfig:
     # Only without snipping is frame k centred on the time from k to k + 1 frame shifts, as TextGrids count it.
     config = MfccConfig(snip_edges=not corpus.has_textgrids)
     if config_file:
-        config = config.overruled_by(config_file)
+        config = config.overruled_by(read_config(config_file))
     if channel is None:
         return config
     if channel < 0:

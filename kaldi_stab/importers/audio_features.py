@@ -121,7 +121,7 @@ def _compute_all(corpus: AudioCorpus, config: MfccConfig, nj: int, may_lower_rat
         try:
             audio = read_recording(corpus.audio[name])
         except InputError as error:
-            if corpus.manifest is None:
+            if not (corpus.manifest and corpus.has_files):
                 raise InputError(f"Recording {name}: {error}") from None
             # Crowd-sourced collections hold a few empty or broken clips.
             return _Computed(name, None, [], [("Rows whose audio cannot be decoded, skipped", corpus.audio[name])])

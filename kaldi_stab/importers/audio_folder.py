@@ -31,7 +31,7 @@ def folder_corpus(
     parts = {file: stretches.get(file, [Stretch()]) for file in files}
 
     root, remarks = folder.absolute(), []
-    if stated := speaker_options.stated(files):
+    if stated := speaker_options.stated(files, notes):
         speakers = dict(zip(files, stated, strict=True))
     else:
         unnamed = [file for file in files if not all(stretch.speaker for stretch in parts[file])]

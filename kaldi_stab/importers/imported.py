@@ -20,7 +20,15 @@ class Imported:
 
 
 def finish(
-    stage: Path, out: Path, tables: Tables, frame_shift: float, features: str, notes: Notes, remarks: Sequence[str] = ()
+    stage: Path,
+    out: Path,
+    tables: Tables,
+    frame_shift: float,
+    features: str,
+    notes: Notes,
+    remarks: Sequence[str] = (),
+    *,
+    any_order: bool = False,
 ) -> Imported:
     """Writes the tables, cut to the utterances of utt2spk, which are those that got features."""
     utt2spk, segments = tables["utt2spk"], tables.get("segments")
@@ -29,10 +37,10 @@ def finish(
         name: {key: value for key, value in table.items() if key in keys[key_kind(name) or ""]}
         for name, table in tables.items()
     }
-    write_data_dir(stage, {name: table for name, table in kept.items() if table}, frame_shift)
+    write_data_dir(stage, {name: table for name, table in kept.items() if table}, frame_shift, any_order=any_order)
     utts, speakers, seconds = len(utt2spk), len(keys["spk"]), sum(float(str(s)) for s in kept["utt2dur"].values())
     summary = [
-        f"Wrote {out}: {utts:,} utterances, {speakers:,} speakers, {seconds / 3600:.2f} h.",
+        f"Wrote {out}: {utts:,} utterances, {speakers:,} speaker{'s' * (speakers > 1)}, {seconds / 3600:.2f} h.",
         f"Features: {features}, every {frame_shift * 1000:g} ms.",
         *remarks,
         *notes.lines(),

@@ -11,6 +11,7 @@ from kaldi_stab.errors import InputError
 from kaldi_stab.features.mfcc import MfccConfig
 from kaldi_stab.formats.audio import Audio
 from kaldi_stab.formats.kaldi.data_dir import MFCC_CONFIG, DataDir, Segment
+from kaldi_stab.formats.kaldi.options import read_config
 from kaldi_stab.formats.kaldi.wav_scp import read_recording
 
 _MAX_OVERSHOOT = 0.5  # seconds past its recording's end that Kaldi lets a segment run
@@ -47,7 +48,8 @@ def recording_values(data: DataDir, recordings: Iterable[str]) -> dict[str, str]
 def saved_channel(data: DataDir) -> int:
     """The channel that the directory's features were made from."""
     path = data.path / MFCC_CONFIG
-    return max(MfccConfig.read_channel(path), 0) if path.is_file() else 0
+    options = [option for option in read_config(path) if option.name == "channel"] if path.is_file() else []
+    return max(MfccConfig().overruled_by(options).channel, 0)
 
 
 def by_recording(segments: Mapping[str, Segment]) -> dict[str, dict[str, Segment]]:

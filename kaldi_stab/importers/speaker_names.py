@@ -9,7 +9,8 @@ from pathlib import Path
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.file_names import keys_of, path_endings, path_parts
 from kaldi_stab.formats.htk.strings import match_mask
-from kaldi_stab.formats.kaldi.table import read_table
+from kaldi_stab.formats.user_table import read_user_table
+from kaldi_stab.notes import Notes
 
 _MOST = 0.8  # of the files, which must show a pattern for it to count
 _SHOWN = 4
@@ -34,7 +35,7 @@ class SpeakerOptions:
     regex: str | None = None
     folder: int | None = None
 
-    def stated(self, paths: Sequence[str]) -> list[str] | None:
+    def stated(self, paths: Sequence[str], notes: Notes) -> list[str] | None:
         """Each file's speaker, or None if no option says."""
         given = {
             "--speaker-mask": self.mask,
@@ -47,20 +48,19 @@ class SpeakerOptions:
             return None
         if len(names) > 1:
             raise InputError(f"Give {names[0]} or {names[1]}, not both.")
-        found = self._find(paths)
+        found = self._find(paths, notes)
         if missing := [path for path, speaker in zip(paths, found, strict=True) if not speaker]:
             problem = f"{self.table} has no line for" if self.table else f"{names[0]} {given[names[0]]} does not match"
             raise InputError(f"{problem} {missing[0]} ({len(missing)} of {len(paths)} files). Correct it.")
         return [speaker_id(speaker) for speaker in found if speaker]
 
-    def _find(self, paths: Sequence[str]) -> list[str | None]:
+    def _find(self, paths: Sequence[str], notes: Notes) -> list[str | None]:
         if self.mask is not None:
             if "%" not in self.mask:
                 raise InputError(f"--speaker-mask {self.mask} has no %. Put one for each character of the speaker.")
             return [match_mask(self.mask, path) or match_mask(self.mask, Path(path).name) for path in paths]
         if self.table is not None:
-            known = read_table(self.table)
-            return [next((known[key] for key in (path, *path_endings(path)) if key in known), None) for path in paths]
+            return _look_up(self.table, paths, notes)
         if self.regex is not None:
             pattern = _compiled(self.regex)
             matches = [pattern.search(path.rpartition("/")[2]) or pattern.search(path) for path in paths]
@@ -71,6 +71,18 @@ class SpeakerOptions:
 
 def speaker_id(name: str) -> str:
     return re.sub(r"[\s/\x00-\x1f]", "_", name.strip())
+
+
+def _look_up(table: Path, paths: Sequence[str], notes: Notes) -> list[str | None]:
+    """A line may name a file by its path or its name, with or without the suffix."""
+    known = read_user_table(table, columns=[2], layout="a file's name and its speaker, with no space in either")
+    keys = []
+    for path in paths:
+        names = (path, *path_endings(path), path.rpartition("/")[2])
+        keys.append(next((name for name in names if name in known), ""))
+    if unused := sorted(known.keys() - set(keys)):
+        notes.add(f"Entries of {table} that match no file, ignored", unused[0], len(unused))
+    return [known.get(key) for key in keys]
 
 
 def _compiled(regex: str) -> re.Pattern[str]:

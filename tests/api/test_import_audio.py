@@ -127,7 +127,7 @@ def test_a_wav_scp_keeps_its_commands_and_drops_unused_recordings(tmp_path):
         ({"wav_scp": "r a.wav\n", "segments": "u r 0 9\n"}, "u runs to 9 s of 1"),
         ({"wav_scp": "13_a a.wav\n1_a a.wav\n", "utt2spk": "13_a 13\n1_a 1\n"}, "no ordering of these does"),
         ({"wav_scp": "r a.wav\n", "conf": "--num-ceps=40\n"}, "--num-ceps must be"),
-        ({"wav_scp": "r a.wav\n", "conf": "--vtln-warp=0.9\n"}, "conf:1: cannot use"),
+        ({"wav_scp": "r a.wav\n", "conf": "--vtln-warp=0.9\n"}, "--vtln-warp can only be 1"),
         ({"wav_scp": "r a.wav\n", "conf": "--sample-frequency=44100\n"}, "--allow-upsample"),
     ],
 )

@@ -12,7 +12,8 @@ from kaldi_stab.errors import InputError
 from kaldi_stab.formats.kaldi.data_dir_frame_shift import round_frame_shift as round_frame_shift
 from kaldi_stab.formats.kaldi.data_dir_frame_shift import true_frame_shift
 from kaldi_stab.formats.kaldi.table import read_table, read_verbatim_table
-from kaldi_stab.formats.text import byte_lines, read_text
+from kaldi_stab.formats.text import read_text
+from kaldi_stab.formats.user_table import TableMatcher, loose_id, read_user_table
 from kaldi_stab.notes import Notes
 
 Value = TypeVar("Value")
@@ -29,7 +30,8 @@ _KEY_KINDS = {
     "cmvn.scp": "spk",
     "wav.scp": "reco",
 }
-_VALIDATED = {
+# Those that utils/validate_data_dir.sh checks.
+KALDI_TABLES = {
     *_KEY_KINDS,
     *("utt2spk", "utt2dur", "utt2num_frames", "utt2lang", "utt2uniq", "utt2warp"),
     *("spk2gender", "spk2warp", "reco2dur", "reco2file_and_channel"),
@@ -66,13 +68,17 @@ def keys_by_kind(utt2spk: Mapping[str, object], recording_of: Mapping[str, str] 
 
 
 def _may_be_empty(name: str) -> bool:
-    return name == "text" or name not in _VALIDATED
+    return name == "text" or name not in KALDI_TABLES
 
 
 def _seconds(text: str) -> float:
     if not 0 < (value := float(text)) < math.inf:
         raise ValueError(text)
     return value
+
+
+def _duration(text: str) -> float:
+    return float(text) and _seconds(text)
 
 
 def _segment(text: str) -> Segment:
@@ -103,6 +109,28 @@ class DataDir:
     def verbatim_table(self, name: str) -> dict[str, str]:
         """A table of the directory itself, to be copied. Its values may be in any encoding."""
         return read_verbatim_table(self.path / name, allow_empty=_may_be_empty(name))
+
+    def table_to_copy(self, name: str, notes: Notes) -> dict[str, str]:
+        """As `verbatim_table`, but one that users write may be saved as CSV, or have lost its ids' leading zeros."""
+        if name in KALDI_TABLES and name != "spk2gender":
+            return self.verbatim_table(name)
+        path, ids = self.path / name, self._all_keys(name)
+        table = read_verbatim_table(path, allow_empty=True)
+        if table.keys() <= ids or ids <= table.keys():
+            return table
+        with suppress(InputError):  # in another encoding it can still be copied
+            table = read_user_table(path)
+        matched = TableMatcher().match(path, table, ids, "id", spelling=loose_id)
+        spellings = set(map(loose_id, matched))
+        if unmatched := [key for key in table if loose_id(key) not in spellings]:
+            notes.add(f"Entries of {path} that match no id, not copied", unmatched[0], len(unmatched))
+        return matched
+
+    @property
+    def is_lhotse_export(self) -> bool:
+        """lhotse writes these tables and no spk2utt, and does not need ids to sort as their speakers do."""
+        names = ("segments", "reco2dur", "utt2dur", "spk2utt")
+        return [(self.path / name).is_file() for name in names] == [True, True, True, False]
 
     @cached_property
     def lenient_text(self) -> dict[str, str]:
@@ -174,7 +202,7 @@ class DataDir:
     def durations(self) -> dict[str, float]:
         """Seconds, from the tables or else the frames. Audio is read only for a segment that ends at -1."""
         stated = self._table_durations
-        return {utt: stated.get(utt) or self._open_seconds(utt) for utt in self.utt2spk}
+        return {utt: stated[utt] if utt in stated else self._open_seconds(utt) for utt in self.utt2spk}
 
     @cached_property
     def frame_shift(self) -> float:
@@ -183,7 +211,11 @@ class DataDir:
         steps/make_mfcc.sh writes the file in whole milliseconds, so that rounding is undone.
         """
         shift = self._stated_frame_shift() or self._estimated_frame_shift()
-        return true_frame_shift(shift, self.file("conf"), self._timed_frames)
+        try:
+            timed = self._timed_frames()
+        except InputError:  # for the commands that need those tables to report
+            timed = []
+        return true_frame_shift(shift, self.file("conf"), timed)
 
     def _stated_frame_shift(self) -> float | None:
         path = self.file("frame_shift")
@@ -218,37 +250,10 @@ class DataDir:
         recording_of = {utt: self.segments[utt].recording for utt in utts} if self.segments else None
         return keys_by_kind({utt: self.utt2spk[utt] for utt in utts}, recording_of)
 
-    def subset_tables(self, utts: Collection[str], notes: Notes) -> dict[str, dict[str, str]]:
-        """Every table, cut to these utterances and their speakers and recordings."""
-        keys = self.subset_keys(utts)
-        tables = {}
-        for name in self.table_names():
-            wanted = keys[key_kind(name) or ""]
-            table = self.utt2spk if name == "utt2spk" else self.verbatim_table(name)
-            if name == "reco2dur" and (lacking := wanted - table.keys()):
-                notes.add(f"Recordings missing from {self.path / name}, which was left out", min(lacking), len(lacking))
-                continue
-            # Kaldi rejects gaps in its own tables; those that users add may have them.
-            if name in _VALIDATED:
-                self.check_keys(name, table, sorted(wanted))
-            tables[name] = {key: table[key] for key in wanted if key in table}
-        return tables
-
-    def stm_lines(self, recordings: Collection[str]) -> list[str]:
-        """The comments of stm and its lines for these recordings, which it may name by file."""
-        files = self.table("reco2file_and_channel") or {}
-        channels = {tuple(files[recording].split()) for recording in recordings if recording in files}
-        lines = (line.strip().decode(errors="surrogateescape") for line in byte_lines(self.path / "stm"))
-        return [
-            line
-            for line in filter(str.strip, lines)
-            if line.startswith(";;") or line.split()[0] in recordings or tuple(line.split()[:2]) in channels
-        ]
-
     @cached_property
     def _table_durations(self) -> dict[str, float]:
         """From utt2dur, or else from the segments that state their ends."""
-        if (stated := self._parsed("utt2dur", _seconds, "a positive number of seconds")) is not None:
+        if (stated := self._parsed("utt2dur", _duration, "a number of seconds")) is not None:
             return stated
         return {utt: part.end - part.start for utt, part in (self.segments or {}).items() if part.end < math.inf}
 

@@ -5,9 +5,11 @@ Kaldi steps by a whole number of samples, and steps/make_mfcc.sh then writes the
 """
 
 import math
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+
+from kaldi_stab.formats.kaldi.options import read_config
 
 FEATURE_CONFIGS = ("mfcc.conf", "fbank.conf", "plp.conf")
 _ROUND_SHIFTS = (0.005, 0.008, 0.01, 0.0125, 0.016, 0.02, 0.025, 0.03, 0.04)
@@ -27,12 +29,11 @@ def round_frame_shift(estimate: float) -> float:
     return nearest if abs(estimate / nearest - 1) < 0.08 else float(f"{estimate:.2g}")
 
 
-def true_frame_shift(stated: float, conf: Path, timed_frames: Callable[[], Timed]) -> float:
+def true_frame_shift(stated: float, conf: Path, timed: Timed) -> float:
     """The stated shift if it explains the frame counts, and otherwise one that does and was rounded to it.
 
     The options saved in the folder `conf` are tried first. With no frame counts to test them on, they decide.
     """
-    timed = timed_frames()
     for shift in _configured_shifts(conf):
         if _rounds_to(shift, stated) and (not timed or _leaves_one_window(shift, timed, math.inf)):
             return shift
@@ -48,12 +49,11 @@ def _rounds_to(shift: float, stated: float) -> bool:
 
 def _configured_shifts(conf: Path) -> Iterator[float]:
     for name in FEATURE_CONFIGS:
-        if (conf / name).is_file():
-            text = (conf / name).read_text(errors="replace")
-            options = dict(re.findall(r"(?m)^\s*--(frame.shift|sample.frequency)=(\d{1,6}(?:\.\d*)?)", text))
+        # A config that is absent or makes no sense is no evidence, and the frame counts remain.
+        with suppress(OSError, ValueError, ArithmeticError):
+            options = {option.name: (option.value or "").partition("#")[0] for option in read_config(conf / name)}
             rate = float(options.get("sample-frequency", 16000))
-            if rate:
-                yield int(rate * float(options.get("frame-shift", 10)) / 1000) / rate
+            yield int(rate * float(options.get("frame-shift", 10)) / 1000) / rate
 
 
 def _shifts_near(stated: float) -> list[float]:

@@ -7,11 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
-from kaldi_stab.formats.kaldi.data_dir import SIMULATED, DataDir
+from kaldi_stab.formats.kaldi.data_dir import KALDI_TABLES, SIMULATED, DataDir, key_kind
 from kaldi_stab.formats.kaldi.data_dir_frame_shift import FEATURE_CONFIGS
 from kaldi_stab.formats.kaldi.table import write_table
-from kaldi_stab.formats.manifest import ROW_KEYS, copy_manifest_rows
-from kaldi_stab.formats.text import read_text, write_lines
+from kaldi_stab.formats.manifest import ROW_KEYS, stored_manifest
+from kaldi_stab.formats.text import byte_lines, read_text, write_lines
 from kaldi_stab.notes import Notes
 
 _COPIED = ("frame_shift", "feature_kind", SIMULATED)
@@ -21,17 +21,30 @@ _GENDERS = {
 }
 
 
-def write_data_dir(folder: Path, tables: Mapping[str, Mapping[str, object]], frame_shift: float | None = None) -> None:
-    """Writes the tables, and spk2utt from the utt2spk among them."""
+def write_data_dir(
+    folder: Path,
+    tables: Mapping[str, Mapping[str, object]],
+    frame_shift: float | None = None,
+    *,
+    any_order: bool = False,
+) -> None:
+    """Writes the tables, and spk2utt from the utt2spk among them.
+
+    Ids that do not sort as their speakers do are refused, or with `any_order` written without a spk2utt.
+    """
     utt2spk = {utt: str(speaker) for utt, speaker in sorted(tables["utt2spk"].items())}
-    _check_order(utt2spk)
-    spk2utt = defaultdict(list)
-    for utt, speaker in utt2spk.items():
-        spk2utt[speaker].append(utt)
+    if not any_order:
+        check_order(utt2spk)
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
+        if name == "spk2gender":
+            table = {speaker: kaldi_gender(str(text)) or text for speaker, text in table.items()}
         write_table(folder / name, table)
-    write_table(folder / "spk2utt", {speaker: " ".join(utts) for speaker, utts in spk2utt.items()})
+    if _is_in_order(utt2spk):
+        spk2utt = defaultdict(list)
+        for utt, speaker in utt2spk.items():
+            spk2utt[speaker].append(utt)
+        write_table(folder / "spk2utt", {speaker: " ".join(utts) for speaker, utts in spk2utt.items()})
     if frame_shift is not None:
         write_lines(folder / "frame_shift", [f"{frame_shift:g}"])
 
@@ -43,11 +56,10 @@ def kaldi_gender(text: str) -> str | None:
 
 def write_subset(folder: Path, data: DataDir, utts: Collection[str], notes: Notes | None = None) -> None:
     """Writes the part of `data` that holds these utterances, their list as utt_list, and their rows of a manifest."""
-    tables = data.subset_tables(utts, notes or Notes())
-    if "spk2gender" in tables:
-        tables["spk2gender"] = {speaker: kaldi_gender(text) or text for speaker, text in tables["spk2gender"].items()}
+    keys = data.subset_keys(utts)
+    tables = _subset_tables(data, keys, notes or Notes())
     try:
-        write_data_dir(folder, tables)
+        write_data_dir(folder, tables, any_order=data.is_lhotse_export)
     except InputError as error:
         raise InputError(f"{data.path / 'utt2spk'}: {error}") from None
     write_lines(folder / "utt_list", sorted(utts))
@@ -59,13 +71,47 @@ def write_subset(folder: Path, data: DataDir, utts: Collection[str], notes: Note
             (folder / "conf").mkdir(exist_ok=True)
             shutil.copyfile(data.path / "conf" / name, folder / "conf" / name)
     if ROW_KEYS in tables:
-        copy_manifest_rows(data.path, folder, {utt: tables[ROW_KEYS].get(utt, "") for utt in utts})
+        row_keys = {utt: tables[ROW_KEYS].get(utt, "") for utt in utts}
+        if manifest := stored_manifest(data.path, row_keys):
+            manifest.write(folder, row_keys.values())
     if (data.path / "stm").is_file():
-        write_lines(folder / "stm", data.stm_lines(data.subset_keys(utts)["reco"]))
+        write_lines(folder / "stm", _stm_lines(data, keys["reco"]))
 
 
-def _check_order(utt2spk: Mapping[str, str]) -> None:
-    for (utt, speaker), (next_utt, next_speaker) in pairwise(utt2spk.items()):
+def _subset_tables(data: DataDir, keys: Mapping[str, set[str]], notes: Notes) -> dict[str, dict[str, str]]:
+    """Every table, cut to the keys of its kind."""
+    tables = {}
+    for name in data.table_names():
+        wanted = keys[key_kind(name) or ""]
+        table = data.utt2spk if name == "utt2spk" else data.table_to_copy(name, notes)
+        if name == "reco2dur" and (lacking := wanted - table.keys()):
+            notes.add(f"Recordings missing from {data.path / name}, which was left out", min(lacking), len(lacking))
+            continue
+        # Kaldi rejects gaps in its own tables; those that users add may have them.
+        if name in KALDI_TABLES:
+            data.check_keys(name, table, sorted(wanted))
+        tables[name] = {key: table[key] for key in wanted if key in table}
+    return tables
+
+
+def _stm_lines(data: DataDir, recordings: Collection[str]) -> list[str]:
+    """The comments of stm and its lines for these recordings, which it may name by file."""
+    files = data.table("reco2file_and_channel") or {}
+    channels = {tuple(files[recording].split()) for recording in recordings if recording in files}
+    lines = (line.strip().decode(errors="surrogateescape") for line in byte_lines(data.path / "stm"))
+    return [
+        line
+        for line in filter(str.strip, lines)
+        if line.startswith(";;") or line.split()[0] in recordings or tuple(line.split()[:2]) in channels
+    ]
+
+
+def _is_in_order(utt2spk: Mapping[str, str]) -> bool:
+    return all(speaker <= next_speaker for speaker, next_speaker in pairwise(utt2spk.values()))
+
+
+def check_order(utt2spk: Mapping[str, str]) -> None:
+    for (utt, speaker), (next_utt, next_speaker) in pairwise(sorted(utt2spk.items())):
         if speaker > next_speaker:
             raise InputError(
                 f"Kaldi needs utterances and speakers to sort in the same order, and no ordering of these does: "
