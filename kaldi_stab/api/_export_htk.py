@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from kaldi_stab.api._paths import StrPath, optional_path
 from kaldi_stab.formats.alignment_reader import known_utterances, read_alignment
+from kaldi_stab.formats.alignment_source import find_source
 from kaldi_stab.formats.htk.script import ORIGINALS
 from kaldi_stab.formats.kaldi.data_dir import read_data_dir
 from kaldi_stab.formats.text import write_lines
@@ -50,7 +51,8 @@ def export_htk(
         output_folder("export-htk", out, [data, ali, lang, phone_table]) as stage,
         TemporaryDirectory(dir=stage) as scratch,
     ):
-        directory = with_features(read_data_dir(data), Path(scratch), Runner(), notes, ali=ali)
+        is_textgrid = ali is not None and find_source(ali).format == "textgrid"
+        directory = with_features(read_data_dir(data), Path(scratch), Runner(), notes, snip_edges=not is_textgrid)
         copy = copy or directory.table(ORIGINALS) is None
         entries = write_parameter_files(directory, stage, out) if copy else original_files(directory)
         write_lines(stage / "features.scp", (entry.word() for entry in entries.values()))

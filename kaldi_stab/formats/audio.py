@@ -115,6 +115,9 @@ def _decode(data: bytes) -> Audio:
                 blocks.append(sound.read(wanted, "float32", always_2d=True))
             samples = np.concatenate(blocks)
             samples *= FULL_SCALE
+            if sound.subtype not in ("FLOAT", "DOUBLE"):
+                # Lossy codings overshoot, and the 16-bit WAV that Kaldi is given cannot.
+                samples.clip(-FULL_SCALE, FULL_SCALE - 1, out=samples)
             return Audio(samples, sound.samplerate, sound.subtype)
     except soundfile.LibsndfileError as error:
         raise InputError(f"gives no readable audio: {error.error_string} Convert it to WAV or FLAC.") from None

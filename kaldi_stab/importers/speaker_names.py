@@ -26,6 +26,8 @@ _WORD = re.compile(
     re.IGNORECASE,
 )
 _SPEECH_COMMANDS = re.compile(r"(.+)_nohash_\d+")
+_LIBRISPEECH = re.compile(r"(\d+)[-_](\d+)[-_][\d_]+")  # speaker, chapter and utterance
+_SPEAKER_FIELD = re.compile(r"(?:^|[-_])((?:speaker|spk|spkr|talker)[-_]?\d+)(?:[-_]|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -116,9 +118,8 @@ def infer_speakers(files: Sequence[str], transcripts: Sequence[str]) -> tuple[li
 def _speakers(paths: list[list[str]], transcripts: list[str]) -> list[str]:
     """For paths of one depth, each a list of folders and a stem. Empty if they do not show the speakers."""
     *folders, stems = map(list, zip(*paths, strict=True))
-    commands = [_SPEECH_COMMANDS.fullmatch(stem) for stem in stems]
-    if all(commands):
-        return [match[1] for match in commands if match]
+    if named := _speakers_in_stems(stems, folders[-1] if folders else []):
+        return named
     word_levels = [level for level, names in enumerate(folders) if _are_words(names, transcripts)]
     levels = [level for level, names in enumerate(folders) if level not in word_levels and _may_be_people(names)]
     if not levels:
@@ -133,6 +134,22 @@ def _speakers(paths: list[list[str]], transcripts: list[str]) -> list[str]:
     return folders[level]
 
 
+def _speakers_in_stems(stems: list[str], parents: list[str]) -> list[str]:
+    """For the kinds of file name that leave no doubt."""
+    commands = [match[1] for stem in stems if (match := _SPEECH_COMMANDS.fullmatch(stem))]
+    if len(commands) == len(stems):
+        return commands
+    readings = [match for stem in stems if (match := _LIBRISPEECH.fullmatch(stem))]
+    if readings and [match[2] for match in readings] == parents:
+        has_one_reader_a_chapter = len({match.groups() for match in readings}) == len(set(parents))
+        if has_one_reader_a_chapter:
+            return [match[1] for match in readings]
+    fields = [match[1] for stem in stems if (match := _SPEAKER_FIELD.search(stem))]
+    # Numbers that start again in each folder, as in meeting1/spk1.wav, may stand for other people there.
+    is_bare = all(field == stem for field, stem in zip(fields, stems, strict=False))
+    return fields if len(fields) == len(stems) and not is_bare else []
+
+
 def _mostly(truths: Sequence[object]) -> bool:
     return sum(map(bool, truths)) >= _MOST * len(truths)
 
@@ -142,7 +159,7 @@ def _all_like(pattern: re.Pattern[str], names: list[str]) -> bool:
 
 
 def _may_be_people(names: list[str]) -> bool:
-    return not _all_like(_GROUPING, names)
+    return not _all_like(_GROUPING, names) and not _all_like(_SESSION, names)
 
 
 def _letters(text: str) -> str:
@@ -170,22 +187,20 @@ def _speakers_across_words(words: list[str], stems: list[str]) -> list[str]:
 
 def _speaker_level(folders: list[list[str]], levels: list[int], stems: list[str]) -> int | None:
     """Which of the candidate levels of folders names the speakers. None if it could be more than one."""
-    # LibriSpeech's 19/198/19-198-0001 names the speaker before the chapter, and AN4's an251-fash-b only the speaker.
-    named = [level for level in levels if _mostly([*map(_has_field, stems, folders[level])])]
-    if len(named) > 1:
-        varied = [level for level in named if len(set(folders[level])) > 1 or folders[level][0].isdecimal()]
-        named = varied or named[-1:]
-    people = [level for level in levels if _all_like(_SPEAKER, folders[level])]
-    levels = [level for level in levels if level == levels[0] or not _all_like(_SESSION, folders[level])]
-    if evident := people or [level for level in named if level in levels and len(set(folders[level])) > 1]:
-        return evident[0] if people or evident[0] == named[0] else named[0]
+    if people := [level for level in levels if _all_like(_SPEAKER, folders[level])]:
+        return people[0]
     varied = [level for level in levels if len(set(folders[level])) > 1]
     if len(varied) < 2:
-        return (varied or named or levels[::-1])[0]
+        return (varied or levels)[-1]
+    # A file's name tends to repeat its speaker, as in an4_clstk/fash/an251-fash-b.wav.
+    if repeated := [level for level in varied if _mostly(list(map(_has_field, stems, folders[level])))]:
+        is_only_its_chapter = repeated[0] != varied[0] and _are_numbered_parts(folders[varied[0]], folders[repeated[0]])
+        return varied[0] if is_only_its_chapter else repeated[0]
     outer, inner = folders[varied[0]], folders[varied[-1]]
-    if len(set(outer)) == len(set(inner)) == len(set(zip(outer, inner, strict=True))):
-        return varied[0] if _are_numbered_parts(outer, inner) else varied[-1]
-    return varied[0] if _are_numbered_parts(outer, inner) else None
+    if _are_numbered_parts(outer, inner):
+        return varied[0]
+    group_files_alike = len(set(outer)) == len(set(inner)) == len(set(zip(outer, inner, strict=True)))
+    return varied[-1] if group_files_alike else None
 
 
 def _has_field(stem: str, name: str) -> bool:

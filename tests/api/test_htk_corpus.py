@@ -123,3 +123,24 @@ def test_the_commands_take_a_corpus_to_htk_and_back(cli, simulated, tmp_path):
     for name in ("utt2spk", "text", "utt2num_frames"):
         assert read_table(back / name) == read_table(data / name)
     assert rows(htk / "phones.mlf", data=back) == rows(simulated / "dev.ctm")
+
+
+def test_repeated_stems_get_patterns_of_whole_paths_since_htk_matches_a_star_to_base_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for speaker in ("ann", "bob"):
+        write(tmp_path / f"mfc/{speaker}/sa1.mfc", htk_file(FRAMES))
+    write(tmp_path / "train.scp", "mfc/ann/sa1.mfc\nmfc/bob/sa1.mfc\n")
+    write(tmp_path / "words.mlf", '#!MLF!#\n"mfc/ann/sa1.lab"\nA\n.\n"mfc/bob/sa1.lab"\nB\n.\n')
+    import_htk("train.scp", "data", speaker_regex="mfc/(.*)/", words="words.mlf")
+    export_htk("data", "htk", ali=write(tmp_path / "a.ctm", "ann-sa1 1 0 0.4 a\nbob-sa1 1 0 0.4 b\n"))
+    sought = [f'"{line.removesuffix(".mfc")}.lab"' for line in (tmp_path / "htk/features.scp").read_text().split()]
+    for name in ("words.mlf", "phones.mlf"):
+        assert (tmp_path / "htk" / name).read_text().splitlines()[1::3] == sought
+    import_htk("htk/features.scp", "back", speaker_regex="mfc/(.*)/", words="htk/words.mlf")
+    assert read_table(tmp_path / "back/text") == {"ann-sa1": "A", "bob-sa1": "B"}
+
+
+def test_transcripts_in_another_encoding_are_exported_as_their_bytes(corpus, tmp_path):
+    write(corpus / "text", b"1-1_a d\xe9j\xe0\n13-13_a A\n13-13_b B\n")
+    export_htk(corpus, "htk")
+    assert (tmp_path / "htk/words.list").read_bytes() == b"A\nB\nd\xe9j\xe0\n"

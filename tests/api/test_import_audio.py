@@ -1,33 +1,10 @@
-import subprocess
-
-import kaldiio
-import numpy as np
 import pytest
-import soundfile
 from alignment_files import data_dir, rows, textgrid, write
+from importers.audio_files import assert_equals_kaldi, audio, validate
 
 from kaldi_stab import InputError
 from kaldi_stab.api import import_audio
 from kaldi_stab.formats.kaldi.table import read_table
-
-
-def audio(path, seconds=1.0, rate=16000, channels=1):
-    """Noise that swells and fades, so that a shift in time shows."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    size = round(seconds * rate)
-    noise = np.random.default_rng(size).normal(size=(size, channels))
-    soundfile.write(path, (noise * 3000 * (1.1 + np.sin(np.arange(size) / 900))[:, None]).astype(np.int16), rate)
-    return path
-
-
-def assert_equals_kaldi(data):
-    waves = f"ark:extract-segments scp:{data}/wav.scp {data}/segments ark:-|"
-    waves = waves if (data / "segments").exists() else f"scp:{data}/wav.scp"
-    subprocess.run(["compute-mfcc-feats", f"--config={data}/conf/mfcc.conf", waves, f"ark:{data}.ark"], check=True)
-    theirs, ours = dict(kaldiio.load_ark(f"{data}.ark")), kaldiio.load_scp(str(data / "feats.scp"))
-    assert theirs.keys() == ours.keys()
-    for utt, frames in theirs.items():
-        np.testing.assert_allclose(ours[utt], frames, atol=5e-3)
 
 
 @pytest.fixture
@@ -54,7 +31,7 @@ def test_a_recording_of_several_speakers_is_cut_at_each_ones_pauses(meeting, tmp
 
 
 def test_kaldi_accepts_the_directory_and_computes_the_same_features(kaldi, kaldi_root, meeting):
-    subprocess.run(["utils/validate_data_dir.sh", meeting], cwd=kaldi_root / "egs/wsj/s5", check=True)
+    validate(kaldi_root, meeting)
     assert_equals_kaldi(meeting)
 
 

@@ -62,3 +62,48 @@ def test_ids_that_no_ordering_makes_valid_are_explained(tmp_path):
     with pytest.raises(InputError, match=r"utt2spk.*13_a sorts before 1_a.*hyphen"):
         subset(tmp_path, tmp_path / "out", utt_list=tmp_path / "utt2spk")
     assert not (tmp_path / "out").exists()
+
+
+def test_python_callers_may_give_the_ids_themselves(source, tmp_path):
+    assert subset(source, tmp_path / "out", utt_list=["b-1", "a-2", "b-1"]).utts == ["a-2", "b-1"]
+    assert (tmp_path / "out/utt2spk").read_text() == "a-2 a\nb-1 b\n"
+
+
+@pytest.mark.parametrize("words", ["谢谢 你".encode("gbk"), "déjà".encode("latin-1"), b"\xd0\xbb \xc2\xa0"])
+def test_transcripts_in_any_encoding_are_copied_byte_for_byte(source, tmp_path, words):
+    (source / "text").write_bytes(b"a-1 one\na-2 " + words + b"\nb-1 \xff\nc-1 four\n")
+    (tmp_path / "list").write_bytes(b"a-2 " + words)
+    subset(source, tmp_path / "out", utt_list=tmp_path / "list")
+    assert (tmp_path / "out/text").read_bytes() == b"a-2 " + words + b"\n"
+
+
+def test_a_reco2dur_of_other_ids_is_left_out_and_named(source, tmp_path):
+    (source / "reco2dur").write_text("a-1 1\na-2 1.5\n")
+    summary = subset(source, tmp_path / "out", utt_list=["a-1"]).summary
+    assert not (tmp_path / "out/reco2dur").exists() and "reco2dur, which was left out" in summary[1]
+
+
+def test_a_table_of_other_ids_is_not_sent_to_fix_data_dir_which_would_empty_the_directory(source, tmp_path):
+    (source / "text").write_text("A-1 one\n")
+    with pytest.raises(InputError, match=r"text has no line for a-1 .* Its ids are such as A-1\. Correct"):
+        subset(source, tmp_path / "out", utt_list=["a-1"])
+
+
+def test_speaker_tables_from_a_spreadsheet_come_out_as_kaldis(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/utt2spk").write_text("007-1 007\n012-1 012\n")
+    (tmp_path / "data/spk2age").write_text("speaker,age\r\n7,31\r\n12,40\r\n")
+    (tmp_path / "data/spk2gender").write_text("007;Male\n012;F\n")
+    summary = subset(tmp_path / "data", tmp_path / "out", utt_list=["007-1"]).summary
+    assert [(tmp_path / "out" / name).read_text() for name in ("spk2age", "spk2gender")] == ["007 31\n", "007 m\n"]
+    assert "match no id, not copied: 1 (first: speaker)" in summary[1]
+
+
+def test_the_ids_of_a_directory_from_lhotse_need_not_sort_as_their_speakers(tmp_path):
+    tables = {"utt2spk": "x b\ny a\nz b\n", "segments": "x r 0 1\ny r 1 2\nz r 2 3\n", "wav.scp": "r r.wav\n"}
+    (tmp_path / "data").mkdir()
+    for name, text in (tables | {"reco2dur": "r 3\n", "utt2dur": "x 1\ny 1\nz 1\n"}).items():
+        (tmp_path / "data" / name).write_text(text)
+    subset(tmp_path / "data", tmp_path / "part", utt_list=["x", "y"])
+    subset(tmp_path / "part", tmp_path / "again", utt_list=["x", "y"])
+    assert (tmp_path / "again/utt2spk").read_text() == "x b\ny a\n"

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
+from alignment_files import data_dir, write
 from hypothesis import given
 from hypothesis import strategies as st
-from small_corpus import edit, write_corpus
+from importers.audio_files import audio
+from small_corpus import edit, shell, write_corpus
 
 from kaldi_stab import InputError
 from kaldi_stab.formats.kaldi.data_dir import read_data_dir
@@ -52,3 +55,56 @@ def test_a_bad_table_is_named_with_its_line_or_utterance(tmp_path, name, change,
     edit(data / name, change)
     with pytest.raises(InputError, match=message):
         _ = read_data_dir(data).durations
+
+
+@pytest.mark.parametrize(
+    ("rate", "options", "shift"),
+    [(16000, "--frame-shift=12.5\n", 0.0125), (22050, "--sample-frequency=22050\n", 220 / 22050), (16000, "", 0.01)],
+)
+def test_the_frame_shift_that_make_mfcc_rounds_is_recovered_with_or_without_its_config(recipe, rate, options, shift):
+    data = data_dir(
+        recipe / "data", wav_scp=f"u {audio(recipe / 'u.wav', 20, rate)}\n", utt2spk="u u\n", spk2utt="u u\n"
+    )
+    write(recipe / "conf/mfcc.conf", options)
+    shell("steps/make_mfcc.sh --nj 1 data", recipe)
+    assert read_data_dir(data).frame_shift == pytest.approx(shift)
+    (data / "conf/mfcc.conf").unlink()
+    assert read_data_dir(data).frame_shift == pytest.approx(shift)
+
+
+@pytest.mark.parametrize(
+    ("rate", "step", "window", "stated"),
+    [
+        (16000, 160, 400, 0.01),
+        (16000, 160, 512, 0.01),
+        (16000, 160, 160, 0.01),
+        (16000, 320, 400, 0.02),
+        (16000, 200, 400, 0.012),
+        (22050, 220, 551, 0.01),
+        (22050, 256, 551, 0.011),
+        (11025, 137, 275, 0.012),
+    ],
+)
+def test_frame_counts_show_the_true_shift(tmp_path, rate, step, window, stated):
+    lengths = dict(enumerate(np.random.default_rng(0).integers(2 * rate, 25 * rate, 80).tolist()))
+    write(tmp_path / "frame_shift", f"{stated}\n")
+    write_table(tmp_path / "utt2spk", {f"u{n}": "s" for n in lengths})
+    write_table(tmp_path / "utt2dur", {f"u{n}": f"{size / rate:.6g}" for n, size in lengths.items()})
+    write_table(tmp_path / "utt2num_frames", {f"u{n}": (size - window) // step + 1 for n, size in lengths.items()})
+    assert read_data_dir(tmp_path).frame_shift == pytest.approx(step / rate)
+
+
+def test_a_segment_that_ends_at_minus_one_lasts_to_the_end_of_its_recording(tmp_path):
+    wav = audio(tmp_path / "r.wav", 3)
+    data = data_dir(tmp_path / "data", utt2spk="u s\nv s\n", segments="u r 0 1\nv r 1 -1\n", wav_scp=f"r {wav}\n")
+    assert read_data_dir(data).durations == {"u": 1, "v": 2}
+    wav.unlink()
+    write(data / "reco2dur", "r 3.5\n")
+    assert read_data_dir(data).durations == {"u": 1, "v": 2.5}
+
+
+def test_a_glance_at_text_survives_another_encoding(tmp_path):
+    data = read_data_dir(data_dir(tmp_path, utt2spk="u s\nv s\n", text=b"u d\xe9j\xe0\nv \xc3\xa9\n"))
+    assert data.lenient_text == {"u": r"d\xe9j\xe0", "v": "é"}
+    with pytest.raises(InputError, match="text:1: not UTF-8"):
+        data.table("text")

@@ -69,3 +69,10 @@ def test_repeated_stems_match_ids_that_begin_with_their_folders(tmp_path):
         write(tmp_path / f"labs/dr1/{speaker}/sa1.lab", f"0 100000 {speaker}\n")
     data = data_dir(tmp_path / "data", utt2spk="ann_sa1 ann\nbob-sa1 bob\n")
     assert rows(tmp_path / "labs", data=data) == {"ann_sa1": [(0, 0.01, "ann")], "bob-sa1": [(0, 0.01, "bob")]}
+
+
+@pytest.mark.parametrize("channels", ["AB", "12", "01"])
+def test_a_fifth_column_picks_the_channel_of_a_ctm_and_minus_one_runs_to_the_end(tmp_path, channels):
+    data = data_dir(tmp_path / "data", utt2spk="a-1 a\nb-1 b\n", segments="a-1 r 0 1 0\nb-1 r 0.5 -1 1\n")
+    ctm = write(tmp_path / "r.ctm", "r {0} 0.5 0.25 x\nr {1} 0 0.25 early\nr {1} 0.75 2 y\n".format(*channels))
+    assert rows(ctm, data=data) == {"a-1": [(0.5, 0.75, "x")], "b-1": [(0.25, 2.25, "y")]}
