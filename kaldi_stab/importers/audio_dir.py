@@ -17,7 +17,7 @@ from kaldi_stab.formats.manifest import ROW_KEYS
 from kaldi_stab.formats.text import write_lines
 from kaldi_stab.importers.audio_corpus import AudioCorpus
 from kaldi_stab.importers.audio_features import Extraction, extract_features
-from kaldi_stab.importers.imported import Imported, finish
+from kaldi_stab.importers.imported import Imported, Tables, finish
 from kaldi_stab.notes import Notes
 
 _SIDES = "AB"  # the only channels that reco2file_and_channel may name
@@ -31,7 +31,7 @@ def write_audio_dir(
         corpus.segments = {utt: segment._replace(channel=None) for utt, segment in corpus.segments.items()}
     extraction = extract_features(corpus, config, stage, out, nj, notes, may_lower_rate=config_file is None)
     config = extraction.config
-    tables = {**corpus.tables, **_recording_tables(corpus, extraction), **extraction.tables}
+    tables: Tables = {**corpus.tables, **_recording_tables(corpus, extraction), **extraction.tables}
     if corpus.manifest:
         corpus.manifest.write(stage, (corpus.tables[ROW_KEYS].get(utt, "") for utt in tables["utt2spk"]))
     (stage / MFCC_CONFIG).parent.mkdir()

@@ -30,7 +30,8 @@ def folder_corpus(
     transcripts = read_transcript_files(folder, found, files, transcript_suffix, notes)
     parts = {file: stretches.get(file, [Stretch()]) for file in files}
 
-    root, remarks = folder.absolute(), []
+    root = folder.absolute()
+    remarks: list[str] = []
     if stated := speaker_options.stated(files, notes):
         speakers = dict(zip(files, stated, strict=True))
     else:

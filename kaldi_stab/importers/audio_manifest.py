@@ -42,7 +42,8 @@ def manifest_corpus(path: Path, speaker_options: SpeakerOptions, notes: Notes) -
     manifest = read_manifest(path)
     rows, clips = _rows_with_audio(path, manifest.rows, notes)
     files = [clip.file for clip in clips]
-    speakers, remarks = speaker_options.stated(files, notes), []
+    speakers = speaker_options.stated(files, notes)
+    remarks: list[str] = []
     if speakers is None and any(clip.speaker for clip in clips):
         if unnamed := [row.line for row, clip in zip(rows, clips, strict=True) if not clip.speaker]:
             raise InputError(

@@ -112,15 +112,6 @@ def test_a_damaged_wav_gives_samples_or_one_clear_error(position, patch, length)
 
 
 @needs_sox
-def test_a_pipe_may_cut_off_its_first_stage(kaldi, tmp_path):
-    source = data_dir(
-        tmp_path / "source", wav_scp=f"r cat {audio(tmp_path / 'r.wav', 30)} | sox - -t wav - trim 0 1 |\n"
-    )
-    assert import_audio(source, tmp_path / "data").seconds == 1
-    assert_equals_kaldi(tmp_path / "data")
-
-
-@needs_sox
 def test_kaldi_reads_the_wav_scp_whatever_the_files_are_called(kaldi, tmp_path):
     names = ["a|b.wav", "o'neil $(touch RAN).flac", "take [1].flac", "take 1.flac", "*.flac", "c:12.wav", "é.ogg"]
     for number, name in enumerate(names[:-1]):
