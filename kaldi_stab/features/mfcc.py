@@ -1,8 +1,9 @@
 """Kaldi's MFCCs, computed for many frames at once, and the mfcc.conf that sets them."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -159,32 +160,49 @@ def compute_mfcc(samples: np.ndarray, config: MfccConfig) -> np.ndarray:
         samples = np.pad(samples, margin, "symmetric")[margin + shift // 2 - length // 2 :]
     windows = sliding_window_view(samples, length)[::shift][:count]
     rng = np.random.default_rng(0) if config.dither else None
-    blocks = np.array_split(windows, -(-count // _BLOCK))
-    return np.concatenate([_cepstra(block, config, rng) for block in blocks])
+    blocks = [_cepstra(windows[first : first + _BLOCK], config, rng) for first in range(0, count, _BLOCK)]
+    return np.concatenate(blocks)
+
+
+class _Workspace(threading.local):
+    """Each thread's arrays for a block of frames. Asking the system for new ones took a third of the time."""
+
+    def __init__(self, config: MfccConfig) -> None:
+        self.frames = np.empty((_BLOCK, config.window_samples), np.float32)
+        self.delayed = np.empty(self.frames.size, np.float32)
+        self.padded = np.zeros((_BLOCK, config.fft_size), np.float32)
+        self.spectrum = np.empty((_BLOCK, config.fft_size // 2 + 1), np.complex64)
+
+
+_workspace = lru_cache(maxsize=1)(_Workspace)
 
 
 def _cepstra(windows: np.ndarray, config: MfccConfig, rng: "np.random.Generator | None") -> np.ndarray:
     """(frames, window samples) to (frames, num_ceps), by the steps of Kaldi's feature-mfcc.cc."""
     window, banks, cosines = _filters(config)
-    frames = windows.copy()
+    count, length = windows.shape
+    workspace = _workspace(config)
+    frames = workspace.frames[:count]
+    frames[:] = windows
     if rng:
         frames += config.dither * rng.standard_normal(frames.shape, np.float32)
     if config.remove_dc_offset:
-        frames -= (frames @ np.ones(len(window), np.float32) / len(window))[:, None]
+        means = frames @ np.ones(length, np.float32) / length
+        frames -= means[:, None]
     energy = np.vecdot(frames, frames)
 
     # Pre-emphasis runs over all the frames end to end, and then each one's first sample is put right.
-    first = frames[:, 0] * (1 - config.preemphasis_coefficient)
+    first_samples = frames[:, 0] * (1 - config.preemphasis_coefficient)
     joined = frames.reshape(-1)
-    joined[1:] -= config.preemphasis_coefficient * joined[:-1]
-    frames[:, 0] = first
+    joined[1:] -= np.multiply(joined[:-1], config.preemphasis_coefficient, out=workspace.delayed[: joined.size - 1])
+    frames[:, 0] = first_samples
     frames *= window
     if not config.raw_energy:
         energy = np.vecdot(frames, frames) / config.fft_size**2
 
-    padded = np.zeros((len(frames), config.fft_size), np.float32)
-    padded[:, : len(window)] = frames
-    parts = np.fft.rfft(padded, norm="forward").view(np.float32)
+    padded = workspace.padded[:count]
+    padded[:, :length] = frames
+    parts = np.fft.rfft(padded, norm="forward", out=workspace.spectrum[:count]).view(np.float32)
     mel_energies = np.square(parts, out=parts) @ banks
     cepstra = np.log(np.maximum(mel_energies, _TINY)) @ cosines
     if config.use_energy:

@@ -52,12 +52,14 @@ def read_audio(stream: BinaryIO) -> Audio:
     wav = _read_wav_header(stream)
     if wav is None:
         stream.seek(start)
-        return _decode(stream.read())
+        # Given a path, libsndfile decodes without calling back into Python, so threads do not wait for each other.
+        is_whole_file = start == 0 and isinstance(stream, io.BufferedReader)
+        return _decode(os.fsencode(stream.name) if is_whole_file else io.BytesIO(stream.read()))
     body = stream.read(wav.size)
     if not wav.is_pcm16:
         riff_size = struct.pack("<I", min(len(wav.header) + wav.size - _CHUNK.size, 0xFFFFFFFF))
         data_size = struct.pack("<I", min(wav.size, 0xFFFFFFFF))
-        return _decode(b"".join((b"RIFF", riff_size, wav.header[8:-4], data_size, body)))
+        return _decode(io.BytesIO(b"".join((b"RIFF", riff_size, wav.header[8:-4], data_size, body))))
     count = len(body) // (2 * wav.channels)
     samples = np.frombuffer(body, "<i2", count * wav.channels).reshape(count, wav.channels)
     return Audio(samples, wav.rate, KALDI_WAV)
@@ -103,17 +105,18 @@ def _read_wav_header(stream: BinaryIO) -> _Wav | None:
     return None
 
 
-def _decode(data: bytes) -> Audio:
+def _decode(source: bytes | io.BytesIO) -> Audio:
+    """`source` is a path or the contents of a file."""
     import soundfile
 
     try:
-        with soundfile.SoundFile(io.BytesIO(data)) as sound:
+        with soundfile.SoundFile(source) as sound:
             # A header's length may be wrong, so reading goes on until nothing comes.
             wanted = min(max(sound.frames, 1), _MOST_SAMPLES_AT_ONCE // sound.channels)
             blocks = [sound.read(wanted, "float32", always_2d=True)]
             while len(blocks[-1]) == wanted:
                 blocks.append(sound.read(wanted, "float32", always_2d=True))
-            samples = np.concatenate(blocks)
+            samples = np.concatenate(blocks) if any(map(len, blocks[1:])) else blocks[0]
             samples *= FULL_SCALE
             if sound.subtype not in ("FLOAT", "DOUBLE"):
                 # Lossy codings overshoot, and the 16-bit WAV that Kaldi is given cannot.
