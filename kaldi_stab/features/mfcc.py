@@ -17,6 +17,7 @@ _WINDOWS = ("povey", "hamming", "hanning", "rectangular", "sine", "blackman")
 _NEUTRAL = {"vtln-warp": 1.0, "vtln-low": 100.0, "vtln-high": -500.0, "subtract-mean": False, "min-duration": 0.0}
 _WITHOUT_EFFECT = ("vtln-low", "vtln-high")  # at a warp of 1
 _BLOCK = 320  # frames that fit the processor's cache
+_BANDS = 3
 _TINY = float(np.finfo(np.float32).eps)
 
 
@@ -101,7 +102,7 @@ class MfccConfig:
 
 class _Filters(NamedTuple):
     window: np.ndarray  # (window samples,)
-    banks: np.ndarray  # (2 * FFT bins, mel bins), for the squared real and imaginary parts in turn
+    bands: list[tuple[slice, np.ndarray]]  # the columns of the spectrum that a few mel bins cover, and their weights
     cosines: np.ndarray  # (mel bins, num_ceps), the liftered DCT
 
 
@@ -109,8 +110,14 @@ class _Filters(NamedTuple):
 def _filters(config: MfccConfig) -> _Filters:
     # numpy keeps to single precision only in a normalised FFT, so the window makes up for that factor.
     window = _window(config) * config.fft_size
-    banks = np.repeat(_mel_banks(config), 2, axis=0)
-    return _Filters(*(array.astype(np.float32) for array in (window, banks, _liftered_dct(config))))
+    # The spectrum has a column for each real and each imaginary part. Most weights are zero, and bands leave those out.
+    banks = np.repeat(_mel_banks(config), 2, axis=0).astype(np.float32)
+    bands = []
+    for weights in np.array_split(banks, _BANDS, axis=1):
+        used = np.flatnonzero(weights.any(axis=1))
+        columns = slice(used[0], used[-1] + 1)
+        bands.append((columns, weights[columns].copy()))
+    return _Filters(window.astype(np.float32), bands, _liftered_dct(config).astype(np.float32))
 
 
 def _window(config: MfccConfig) -> np.ndarray:
@@ -179,7 +186,7 @@ _workspace = lru_cache(maxsize=1)(_Workspace)
 
 def _cepstra(windows: np.ndarray, config: MfccConfig, rng: "np.random.Generator | None") -> np.ndarray:
     """(frames, window samples) to (frames, num_ceps), by the steps of Kaldi's feature-mfcc.cc."""
-    window, banks, cosines = _filters(config)
+    window, bands, cosines = _filters(config)
     count, length = windows.shape
     workspace = _workspace(config)
     frames = workspace.frames[:count]
@@ -196,14 +203,14 @@ def _cepstra(windows: np.ndarray, config: MfccConfig, rng: "np.random.Generator 
     joined = frames.reshape(-1)
     joined[1:] -= np.multiply(joined[:-1], config.preemphasis_coefficient, out=workspace.delayed[: joined.size - 1])
     frames[:, 0] = first_samples
-    frames *= window
-    if not config.raw_energy:
-        energy = np.vecdot(frames, frames) / config.fft_size**2
-
     padded = workspace.padded[:count]
-    padded[:, :length] = frames
-    parts = np.fft.rfft(padded, norm="forward", out=workspace.spectrum[:count]).view(np.float32)
-    mel_energies = np.square(parts, out=parts) @ banks
+    np.multiply(frames, window, out=padded[:, :length])
+    if not config.raw_energy:
+        energy = np.vecdot(padded, padded) / config.fft_size**2
+
+    spectrum = np.fft.rfft(padded, norm="forward", out=workspace.spectrum[:count]).view(np.float32)
+    np.square(spectrum, out=spectrum)
+    mel_energies = np.concatenate([spectrum[:, columns] @ weights for columns, weights in bands], axis=1)
     cepstra = np.log(np.maximum(mel_energies, _TINY)) @ cosines
     if config.use_energy:
         cepstra[:, 0] = np.log(np.maximum(energy, max(config.energy_floor, _TINY)))

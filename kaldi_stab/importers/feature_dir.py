@@ -34,7 +34,7 @@ def write_feature_tables(
     (stage / "data").mkdir()
     with ArkWriter(stage / "data/feats.ark", out / "data/feats.ark") as ark:
         for utt, frames in features:
-            sums = cmvn_statistics(frames)
+            sums = cmvn_statistics(np.asfortranarray(frames))  # whose columns sum faster
             if not np.isfinite(sums).all():
                 raise InputError(f"The features of {utt} hold NaN or infinity. Make them again, or leave it out.")
             speaker = tables["utt2spk"][utt] = utt2spk[utt]
