@@ -20,7 +20,7 @@ _DELIMITERS = "\t,;"
 
 class Row(NamedTuple):
     line: int
-    fields: dict[str, object]  # by names in lower case
+    fields: dict[str, object]  # by names in lower case, with underscores between their words
     data: bytes
 
     @property
@@ -54,7 +54,7 @@ def read_manifest(path: Path) -> Manifest:
     records = _csv_records(path, texts, delimiter) if is_quoted else _tsv_records(texts)
     filled = (record for record in records if any(map(str.strip, record.values)))
     header = next(filled, _Record(0, 0, []))
-    names = [name.strip().lower() for name in header.values]
+    names = [_column_name(name) for name in header.values]
     rows = []
     for start, end, values in filled:
         if any(map(str.strip, values[len(names) :])):
@@ -84,6 +84,10 @@ def stored_manifest(folder: Path, row_keys: Mapping[str, str]) -> Manifest | Non
     return manifest
 
 
+def _column_name(text: str) -> str:
+    return "_".join(text.lower().replace("-", " ").split())
+
+
 def _decoded(line: bytes, path: Path, number: int) -> str:
     try:
         return line.decode()
@@ -101,7 +105,7 @@ def _json_rows(path: Path, lines: list[bytes], texts: list[str]) -> Iterator[Row
             fields = None
         if not isinstance(fields, dict):
             raise InputError(f"{path}:{number}: not a JSON object. Write one whole object on each line.")
-        yield Row(number, {name.strip().lower(): value for name, value in fields.items()}, line)
+        yield Row(number, {_column_name(name): value for name, value in fields.items()}, line)
 
 
 class _Record(NamedTuple):

@@ -1,6 +1,7 @@
 """The recordings, utterances and speakers to import, whether a wav.scp, a folder or a manifest names them."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ from kaldi_stab.notes import Notes
 
 # Made again from the audio, or no longer true of it.
 _REMADE = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames", "utt2dur", "reco2dur", ORIGINALS)
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")  # and what else Kaldi refuses in a transcript
 
 
 @dataclass
@@ -108,7 +110,7 @@ def clips_corpus(clips: Sequence[Clip], notes: Notes) -> AudioCorpus:
         LABEL_NAMES: {recording: "/".join(path_parts(files[path])) for recording, path in audio.items()},
     }
     if any(clip.text for clip in clips):
-        tables["text"] = {utt: " ".join(clip.text.split()) for utt, clip in zip(ids, clips, strict=True)}
+        tables["text"] = {utt: _BLANKS.sub(" ", clip.text).strip() for utt, clip in zip(ids, clips, strict=True)}
         if untranscribed := [clip.file for clip in clips if not clip.text]:
             notes.add("Utterances with no transcript, whose text is empty", untranscribed[0], len(untranscribed))
     return AudioCorpus(audio, segments, tables, is_cut, has_files=True)

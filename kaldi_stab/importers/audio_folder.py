@@ -53,6 +53,11 @@ def folder_corpus(
             clip = Clip(file, path, speaker, stretch.start, stretch.end, channel, stretch.text)
             clips.append(clip._replace(text=clip.text or transcripts.get(file, "")) if clip.is_whole else clip)
     corpus = clips_corpus(clips, notes)
+    if "text" not in corpus.tables and not grids:
+        remarks.append(
+            "No transcripts were found. Put a .lab or .txt file beside each recording, give --transcript-suffix, "
+            "or import a manifest."
+        )
     corpus.has_textgrids, corpus.remarks = bool(grids), remarks
     return corpus
 

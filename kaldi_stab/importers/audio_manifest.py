@@ -12,6 +12,7 @@ from kaldi_stab.formats.audio import read_audio_header
 from kaldi_stab.formats.kaldi.data_dir_writer import kaldi_gender
 from kaldi_stab.formats.manifest import ROW_KEYS, SUFFIXES, Row, read_manifest
 from kaldi_stab.formats.text import byte_lines
+from kaldi_stab.formats.user_table import nfc
 from kaldi_stab.importers.audio_corpus import AudioCorpus, Clip, clips_corpus
 from kaldi_stab.importers.speaker_names import SpeakerOptions, infer_speakers, speaker_id
 from kaldi_stab.notes import Notes
@@ -149,7 +150,7 @@ def _speaker_tables(rows: list[Row], speakers: list[str], notes: Notes) -> dict[
     for trait, names in _TRAITS.items():
         votes: dict[str, Counter[str]] = defaultdict(Counter)
         for row, speaker in zip(rows, speakers, strict=True):
-            value = re.sub(r"\s+", "_", _field(row, names))
+            value = re.sub(r"\s+", "_", nfc(_field(row, names)))
             if value.lower() not in _NOT_STATED:
                 votes[speaker][(kaldi_gender(value) or value) if trait == "gender" else value] += 1
         if mixed := [speaker for speaker, counts in votes.items() if len(counts) > 1]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.file_names import keys_of, path_endings, path_parts
 from kaldi_stab.formats.htk.strings import match_mask
-from kaldi_stab.formats.user_table import read_user_table
+from kaldi_stab.formats.user_table import nfc, read_user_table
 from kaldi_stab.notes import Notes
 
 _MOST = 0.8  # of the files, which must show a pattern for it to count
@@ -72,7 +72,7 @@ class SpeakerOptions:
 
 
 def speaker_id(name: str) -> str:
-    return re.sub(r"[\s/\x00-\x1f]", "_", name.strip())
+    return re.sub(r"[\s/\x00-\x1f]", "_", nfc(name).strip())
 
 
 def _look_up(table: Path, paths: Sequence[str], notes: Notes) -> list[str | None]:

@@ -1,12 +1,12 @@
 """Transcripts that lie beside the audio: a file for each recording, or LibriSpeech's file for each chapter."""
 
 import re
-import unicodedata
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
 from kaldi_stab.formats.kaldi.table import read_table
 from kaldi_stab.formats.text import read_text
+from kaldi_stab.formats.user_table import nfc
 from kaldi_stab.notes import Notes
 
 _SUFFIXES = (".lab", ".txt", ".normalized.txt", ".wav.txt")  # the first that a recording has is taken
@@ -22,11 +22,12 @@ def read_transcript_files(
 ) -> dict[str, str]:
     """The words of each audio file that has any. `found` lists the folder's files by their last suffix."""
     suffixes = ["." + suffix.lower().lstrip(".")] if suffix else list(_SUFFIXES)
-    audio_of = {_composed(file.rpartition(".")[0]): file for file in files}
+    # macOS keeps file names decomposed, and other systems as they were typed.
+    audio_of = {nfc(file.rpartition(".")[0]): file for file in files}
     transcripts: dict[str, str] = {}
     for ending in suffixes:
         for name in found.get(ending[ending.rindex(".") :], []):
-            file = audio_of.get(_composed(name[: -len(ending)])) if name.lower().endswith(ending) else None
+            file = audio_of.get(nfc(name[: -len(ending)])) if name.lower().endswith(ending) else None
             if file and file not in transcripts and (words := _read_transcript(folder / name, notes)):
                 transcripts[file] = words
     if suffix and not transcripts:
@@ -36,16 +37,11 @@ def read_transcript_files(
         if name.lower().endswith(_CHAPTER_SUFFIX) and not suffix:
             inside = name[: name.rfind("/") + 1]
             for stem, words in read_table(folder / name, allow_empty=True).items():
-                if file := audio_of.get(_composed(inside + stem)):
+                if file := audio_of.get(nfc(inside + stem)):
                     transcripts.setdefault(file, words)
                 else:
                     notes.add("Transcripts with no audio, skipped", f"{stem} in {name}")
     return transcripts
-
-
-def _composed(name: str) -> str:
-    """macOS keeps file names decomposed, and other systems as they were typed."""
-    return unicodedata.normalize("NFC", name)
 
 
 def _read_transcript(path: Path, notes: Notes) -> str:

@@ -8,7 +8,7 @@ from small_corpus import edit, shell, write_corpus
 
 from kaldi_stab import InputError
 from kaldi_stab.formats.kaldi.data_dir import read_data_dir
-from kaldi_stab.formats.kaldi.table import read_table, write_table
+from kaldi_stab.formats.kaldi.table import read_table, read_verbatim_table, write_table
 
 WORDS = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=6)
 
@@ -20,7 +20,7 @@ def test_tables_survive_writing_in_byte_order_and_a_windows_editor(tmp_path_fact
     keys = [line.split()[0] for line in path.read_bytes().splitlines()]
     assert keys == sorted(keys) and read_table(path) == table
     path.write_text("\ufeff" + "".join(f" {key}\t{value} \r\n\r\n" for key, value in table.items()), newline="")
-    assert read_table(path) == table
+    assert read_table(path) == read_verbatim_table(path) == table
 
 
 def test_durations_come_from_utt2dur_then_segments_then_frames(tmp_path):

@@ -28,7 +28,7 @@ MANIFESTS = {
         '{"audio": {"path": "clips/a.wav"}, "sentence": "two\u2028lines", "speaker_id": "1"}\n',
     ],
     ("metadata.csv", "manifest.csv"): [
-        "\ufefffile_name,Transcription,speaker_id\r\n",
+        "\ufefffile_name,Transcription,Speaker ID\r\n",
         "clips/c.wav,é,2\r\n",
         'clips\\b.wav,"""Hi, you",1\r\n',
         '"clips/a.wav","two\r\nlines",1',

@@ -64,7 +64,7 @@ def test_the_command_reads_librispeech_and_shows_the_speakers_that_it_inferred(c
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("a.lab", "Hello,  world!\n", "Hello, world!"),
+        ("a.lab", "Hello, \0 world!\n", "Hello, world!"),
         ("a.TXT", "\ufeffдва\r\nслова\u00a0тут\r\n", "два слова тут"),
         ("a.txt", "0 46797 She had your dark suit.\n", "She had your dark suit."),
         ("a.txt", "10 20 30\n", "10 20 30"),
@@ -97,9 +97,8 @@ def test_options_name_the_transcripts_and_speakers_of_a_flat_folder(cli, tmp_pat
 def test_a_table_of_speakers_may_be_csv_and_has_two_columns(tmp_path):
     corpus = audio(tmp_path / "corpus/a.wav", 0.1).parent
     table = write(tmp_path / "table", "file,speaker\na.wav,Ann Lee\n")
-    assert (
-        "match no file, ignored: 1 (first: file)" in import_audio(corpus, tmp_path / "data", utt2spk=table).summary[2]
-    )
+    summary = import_audio(corpus, tmp_path / "data", utt2spk=table).summary
+    assert "match no file, ignored: 1 (first: file)" in summary[-1]
     assert list(read_table(tmp_path / "data/spk2utt")) == ["Ann_Lee"]
     with pytest.raises(InputError, match="wrong number of columns"):
         import_audio(corpus, tmp_path / "other", utt2spk=write(table, "a ann 1.5\n"))

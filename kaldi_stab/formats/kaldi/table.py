@@ -1,6 +1,7 @@
 """Kaldi's keyed tables: a key, then the rest of the line."""
 
-from collections.abc import Iterable, Mapping
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from kaldi_stab.errors import InputError
@@ -14,11 +15,18 @@ def read_table(path: Path, *, allow_empty: bool = False) -> dict[str, str]:
 
 def read_verbatim_table(path: Path, *, allow_empty: bool = False) -> dict[str, str]:
     """As Kaldi reads it, in any encoding. `write_table` gives each value's bytes back unchanged."""
-    lines = byte_lines(path)
-    if any(b"\0" in line for line in lines[:2]):
-        raise InputError(f"{path}:1: not UTF-8 text; it may be UTF-16. Save the file as UTF-8.")
-    rows = ([field.decode(errors="surrogateescape") for field in line.strip().split(maxsplit=1)] for line in lines)
-    return _table(path, ((number, row) for number, row in enumerate(rows, 1) if row), allow_empty)
+    return _table(path, _verbatim_rows(path), allow_empty)
+
+
+def _verbatim_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(byte_lines(path), 1):
+        if number == 1 and line.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            raise InputError(f"{path}:1: not UTF-8 text but UTF-16. Save the file as UTF-8.")
+        # Only ASCII blanks are stripped, since the bytes of another encoding may happen to spell a Unicode space.
+        text = line.strip().decode(errors="surrogateescape")
+        if fields := text.split(maxsplit=1):
+            after_key = text.lstrip()[len(fields[0]) + 1 :].lstrip(" \t")
+            yield number, [fields[0], after_key] if after_key else fields
 
 
 def _table(path: Path, rows: Iterable[tuple[int, list[str]]], allow_empty: bool) -> dict[str, str]:
@@ -34,11 +42,13 @@ def _table(path: Path, rows: Iterable[tuple[int, list[str]]], allow_empty: bool)
 
 def read_ids(path: Path) -> list[str]:
     """The first column, in order and without repeats, so that any keyed table serves as a list."""
-    lines = (line.split(maxsplit=1) for line in byte_lines(path))
-    try:
-        return list(dict.fromkeys(fields[0].decode() for fields in lines if fields))
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: its ids are not UTF-8 text. Save the file as UTF-8.") from None
+    return list(dict.fromkeys(_checked_key(path, number, fields[0]) for number, fields in _verbatim_rows(path)))
+
+
+def _checked_key(path: Path, number: int, key: str) -> str:
+    if not key.isascii() and key != key.encode(errors="replace").decode():
+        raise InputError(f"{path}:{number}: the id is not UTF-8 text. Save the file as UTF-8.")
+    return key
 
 
 def write_table(path: Path, table: Mapping[str, object]) -> None:
