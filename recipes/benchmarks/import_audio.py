@@ -1,8 +1,8 @@
 """import-audio beside Kaldi's programs, on the same recordings and the same number of cores.
 
 Usage: python import_audio.py SOURCE [import-audio's options], with Kaldi's binaries on PATH, and for MP3 a sox that
-reads it. Kaldi's side is the work of steps/make_mfcc.sh and steps/compute_cmvn_stats.sh without their scripts' overhead:
-a compute-mfcc-feats for each core, then compute-cmvn-stats. Each time is the best of three.
+reads it. Kaldi's side is the work of steps/make_mfcc.sh and steps/compute_cmvn_stats.sh without the scripts' overhead:
+a compute-mfcc-feats for each core, with no dither, then compute-cmvn-stats. Each time is the best of three.
 """
 
 import os
