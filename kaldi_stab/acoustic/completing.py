@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kaldi_stab.acoustic.aligner_training import train_aligner
 from kaldi_stab.acoustic.corpus_alignment import (
     NO_TRANSCRIPT,
     CorpusAlignment,
     align_corpus,
-    train_aligner,
     with_alignment,
 )
 from kaldi_stab.acoustic.corpus_text import CorpusText, Spelling, read_corpus_text

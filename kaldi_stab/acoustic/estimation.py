@@ -47,10 +47,7 @@ def flat_model(tying: Tying) -> AcousticModel:
 def collect(model: AcousticModel, speech: Speech) -> Statistics:
     token_pdfs = model.tying.token_pdfs(speech.tokens)
     visits = np.bincount(token_pdfs[speech.tokens.state_frames > 0], minlength=len(model.self_loop))
-    return collect_frames(model, speech.frames, speech.frame_labels(token_pdfs), visits)
-
-
-def collect_frames(model: AcousticModel, frames: np.ndarray, pdfs: np.ndarray, visits: np.ndarray) -> Statistics:
+    frames, pdfs = speech.frames, speech.frame_labels(token_pdfs)
     bounds, coefficients = model.bounds, model.scorer.coefficients
     totals = accumulate(bounds, coefficients, frames, pdfs).astype(np.float64)
     spoken = np.flatnonzero(pdfs >= STATES * FIRST_SPEECH_PHONE)[::_NOISE_STEP]

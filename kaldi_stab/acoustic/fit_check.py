@@ -9,7 +9,7 @@ from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.tokens import STATES
 from kaldi_stab.gaussians.mixture import normalise
 
-LEAST_FIT = 0.22
+LEAST_FIT = 0.2
 _SECONDS = 1200
 _MOST_TOKENS = 12_000
 _LEAST_TOKENS = 500

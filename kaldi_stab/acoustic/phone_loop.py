@@ -1,6 +1,6 @@
 """Recognises phones under a bigram, and counts the errors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -56,10 +56,7 @@ class PhoneLoop:
 
 def spoken_only(tokens: Tokens) -> Tokens:
     """Without pauses and noise."""
-    kept = np.flatnonzero(tokens.phone >= FIRST_SPEECH_PHONE)
-    offsets = np.searchsorted(kept, tokens.offsets)
-    phone, start, state_frames = tokens.phone[kept], tokens.start[kept], tokens.state_frames[kept]
-    return replace(tokens, offsets=offsets, phone=phone, start=start, state_frames=state_frames)
+    return tokens.where(tokens.phone >= FIRST_SPEECH_PHONE)
 
 
 @compiled()

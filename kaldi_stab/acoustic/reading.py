@@ -14,7 +14,7 @@ from kaldi_stab.corpus.shard import Stored, not_finite
 from kaldi_stab.corpus.tokens import STATES, Tokens, thirds
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
-from kaldi_stab.ragged import batch_bounds, offsets_of
+from kaldi_stab.ragged import batch_bounds, offsets_of, ranges
 
 _PART_FRAMES = 180_000
 _BATCH_FRAMES = 30_000
@@ -62,18 +62,27 @@ def speech_parts(corpus: Corpus, rows: np.ndarray, front_end: FrontEnd) -> list[
     return parts
 
 
-def read_components(corpus: Corpus, rows: np.ndarray, front_end: FrontEnd, runner: Runner) -> Speech:
-    """The rows in memory, as principal components: 20 to 90 MB an hour. `FrontEnd.apply` takes them from there."""
-    parts = speech_parts(corpus, rows, front_end)
-    frames = np.concatenate([result["frames"] for result in runner.map("Reading a sample", _read_part, parts)])
-    offsets = offsets_of(corpus.num_frames[rows] * front_end.repeats)
-    return Speech(rows, frames, offsets, model_tokens(corpus, rows, front_end.repeats))
+def read_components(
+    corpus: Corpus, rows: np.ndarray, front_end: FrontEnd, runner: Runner, most_frames: int | None = None
+) -> Speech:
+    """The rows in memory, as principal components: 20 to 90 MB an hour. `FrontEnd.apply` takes them from there.
+
+    With `most_frames`, a longer utterance is cut off there, and loses its tokens.
+    """
+    lengths = corpus.num_frames[rows] * front_end.repeats
+    kept = lengths.clip(max=most_frames or lengths.max())
+    tasks = [(part, int(kept.max())) for part in speech_parts(corpus, rows, front_end)]
+    frames = np.concatenate([result["frames"] for result in runner.map("Reading a sample", _read_part, tasks)])
+    tokens = model_tokens(corpus, rows, front_end.repeats)
+    return Speech(rows, frames, offsets_of(kept), tokens.where(np.repeat(kept == lengths, tokens.counts)))
 
 
-def sample_rows(corpus: Corpus, seconds: float, seed: int = 0, among: np.ndarray | None = None) -> np.ndarray:
-    """Sorted rows, drawn at random until they last this long."""
+def sample_rows(
+    corpus: Corpus, seconds: float, seed: int = 0, among: np.ndarray | None = None, most_seconds: float = np.inf
+) -> np.ndarray:
+    """Sorted rows, drawn at random until they last this long. None counts as longer than `most_seconds`."""
     order = np.random.default_rng(seed).permutation(np.arange(len(corpus.utts)) if among is None else among)
-    count = np.searchsorted(corpus.seconds[order].cumsum(), seconds) + 1
+    count = np.searchsorted(corpus.seconds[order].clip(max=most_seconds).cumsum(), seconds) + 1
     return np.sort(order[:count])
 
 
@@ -114,5 +123,9 @@ def _with_pauses(tokens: Tokens, num_frames: np.ndarray) -> Tokens:
     )
 
 
-def _read_part(part: SpeechPart) -> Arrays:
-    return {"frames": np.concatenate([batch.frames for batch in part.components()])}
+def _read_part(task: tuple[SpeechPart, int]) -> Arrays:
+    part, most_frames = task
+    kept = (
+        batch.frames[ranges(batch.offsets[:-1], batch.lengths.clip(max=most_frames))] for batch in part.components()
+    )
+    return {"frames": np.concatenate(list(kept))}

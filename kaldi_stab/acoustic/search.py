@@ -13,6 +13,7 @@ from kaldi_stab.corpus.tokens import STATES, Tokens
 from kaldi_stab.ragged import offsets_of
 
 _TRACE_ROWS = 1 << 16
+_LONG_FRAMES = 6000  # over more, a narrow beam can lose the way for a while and still reach the end
 _LONGEST_STATE = np.iinfo(np.uint16).max
 _STATE, _ENTERED, _PREVIOUS = range(3)  # the columns of the trace, which has a row for each visit to a state
 
@@ -60,7 +61,7 @@ def _search_all(
     slot = np.zeros(len(graph.pdf), np.int32)
     for utterance in range(len(starts)):
         own = frames[offsets[utterance] : offsets[utterance + 1]]
-        for width in widths:
+        for width in widths if len(own) < _LONG_FRAMES else widths[-1:]:
             trace, last = _search(scorer, graph, own, starts[utterance], width, most_active, slot)
             if last >= 0:
                 break

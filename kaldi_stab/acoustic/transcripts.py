@@ -45,11 +45,11 @@ class Transcripts:
         return replace(self, offsets=offsets_of(counts), word=self.word[ranges(self.offsets[utterances], counts)])
 
     def likeliest_phones(self) -> tuple[np.ndarray, np.ndarray]:
-        """The phones of each word's likeliest pronunciation, and (utterances + 1,) offsets into them."""
+        """The phones of each word's likeliest pronunciation, and (running words + 1,) offsets into them."""
         known = self.pronunciations
         chosen = known.word_offsets[self.word]
         lengths = known.lengths[chosen]
-        return known.phone[ranges(known.phone_offsets[chosen], lengths)], offsets_of(lengths)[self.offsets]
+        return known.phone[ranges(known.phone_offsets[chosen], lengths)], offsets_of(lengths)
 
     def fewest_phones(self) -> np.ndarray:
         """(utterances,) by each word's shortest pronunciation."""

@@ -48,6 +48,14 @@ class Tokens:
         tokens = slice(first[0], first[-1] + counts[-1]) if is_run else ranges(first, counts)
         return type(self)(offsets_of(counts), self.phone[tokens], self.start[tokens], self.state_frames[tokens])
 
+    def where(self, keep: np.ndarray) -> Self:
+        """The same utterances, with only the tokens that the mask keeps."""
+        if keep.all():
+            return self
+        kept = np.flatnonzero(keep)
+        offsets = np.searchsorted(kept, self.offsets)
+        return type(self)(offsets, self.phone[kept], self.start[kept], self.state_frames[kept])
+
 
 def thirds(length: np.ndarray) -> np.ndarray:
     """Frames (tokens,) to (tokens, 3) uint16, the later states taking what is left over."""
@@ -77,8 +85,4 @@ def to_tokens(alignment: Alignment, phone_of_symbol: np.ndarray, num_frames: np.
         edges = [moved, entries[first + 1], entries[first + 2], moved + length[usual]]
         for state in range(STATES):
             state_frames[usual, state] = edges[state + 1] - edges[state]
-    tokens = Tokens(phones.offsets, phone_of_symbol[phones.label], start, state_frames)
-    if (length > 0).all():
-        return tokens
-    kept = np.flatnonzero(length > 0)
-    return Tokens(np.searchsorted(kept, phones.offsets), tokens.phone[kept], start[kept], state_frames[kept])
+    return Tokens(phones.offsets, phone_of_symbol[phones.label], start, state_frames).where(length > 0)
