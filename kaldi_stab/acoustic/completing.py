@@ -12,7 +12,7 @@ from kaldi_stab.acoustic.corpus_alignment import (
     with_alignment,
 )
 from kaldi_stab.acoustic.corpus_text import CorpusText, Spelling, read_corpus_text
-from kaldi_stab.acoustic.fit_check import LEAST_FIT, alignment_fit
+from kaldi_stab.acoustic.fit_check import AlignmentFit, alignment_fit
 from kaldi_stab.acoustic.training import Recogniser
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.tokens import Tokens
@@ -31,7 +31,7 @@ class Completion:
     alignment: CorpusAlignment  # its rows are those of the corpus as it was given
     recogniser: Recogniser
     text: CorpusText
-    fit: float | None  # as alignment_fit gives it
+    fit: AlignmentFit | None
 
 
 def has_transcript(corpus: Corpus) -> np.ndarray:
@@ -67,8 +67,8 @@ def complete_alignment(
     _check_enough(corpus, alignment)
     completed = with_alignment(corpus, alignment, recogniser)
     fit = alignment_fit(completed)
-    if fit is not None and fit < LEAST_FIT:
-        raise _too_poor(corpus, f"its phones can hardly be told apart by their sound ({_as_shares(fit)})")
+    if fit and fit.fault:
+        raise _too_poor(corpus, fit.fault)
     for reason, rows in alignment.failures.items():
         if reason != NO_TRANSCRIPT:
             failed = {corpus.utts[row] for row in rows.tolist()}
@@ -78,11 +78,10 @@ def complete_alignment(
 
 def check_given_alignment(corpus: Corpus, ali: Ali) -> None:
     fit = alignment_fit(corpus)
-    if fit is not None and fit < LEAST_FIT:
+    if fit and fit.fault:
         raise PoorAlignmentError(
-            f"{ali} does not fit the audio of {corpus.data.path}: its phones can hardly be told apart by their sound "
-            f"({_as_shares(fit)}). Check that the transcripts belong to the audio, and make a new alignment with "
-            "kaldi-stab align."
+            f"{ali} does not fit the audio of {corpus.data.path}: {fit.fault}. Check that the transcripts belong to "
+            "the audio, and make a new alignment with kaldi-stab align."
         )
 
 
@@ -94,10 +93,6 @@ def _check_enough(corpus: Corpus, alignment: CorpusAlignment) -> None:
         raise _too_poor(
             corpus, f"{len(failed):,} of {tried:,} transcripts, such as {example}'s, do not fit their audio"
         )
-
-
-def _as_shares(fit: float) -> str:
-    return f"hearing one removes {max(fit, 0):.0%} of the uncertainty about it, and {LEAST_FIT:.0%} is needed"
 
 
 def _too_poor(corpus: Corpus, why: str) -> PoorAlignmentError:

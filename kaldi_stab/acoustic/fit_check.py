@@ -1,39 +1,100 @@
-"""Whether an alignment fits its audio at all: can its phones be told apart by their sound?"""
+"""Whether an alignment fits its audio at all.
+
+A quick measure settles most cases: can the phones be told apart by their sound? Forcing the wrong words onto audio
+makes them a little alike too, so a doubtful alignment gets a slower test: does the order of its phones matter?
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from kaldi_stab.acoustic.aligning import align_speech
 from kaldi_stab.acoustic.phone_loop import spoken_only
+from kaldi_stab.acoustic.phone_set import model_phones
 from kaldi_stab.acoustic.reading import fit_front_end, sample_rows, speech_parts
 from kaldi_stab.acoustic.speech import Speech
+from kaldi_stab.acoustic.training import Size, train_model
+from kaldi_stab.acoustic.transcripts import Pronunciations, Transcripts
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.tokens import STATES
 from kaldi_stab.gaussians.mixture import normalise
 
-LEAST_FIT = 0.2
+LEAST_INFORMATION = 0.16
+_LEAST_WINS = 0.8
+_SURE_INFORMATION = 0.38
+_MOST_EVEN = 0.75
 _SECONDS = 1200
-_MOST_TOKENS = 12_000
+_MOST_TOKENS = 24_000
 _LEAST_TOKENS = 500
+_LEAST_JUDGED_UTTERANCES = 20
 _COMPONENTS = 16
 _COMMONEST_PHONES = 40
 _ACOUSTIC_SCALE = 0.7
 _RIDGE = 1e-3
 
 
-def alignment_fit(corpus: Corpus) -> float | None:
-    """The share of the uncertainty about a token's phone that hearing the token removes, under a linear classifier.
+@dataclass(frozen=True)
+class AlignmentFit:
+    information: float  # the share of the uncertainty about a token's phone that hearing the token removes
+    fault: str | None  # why the alignment cannot be trusted
 
-    It is 0 for labels that have nothing to do with the audio. None if there are too few tokens to tell.
-    """
+
+def alignment_fit(corpus: Corpus) -> AlignmentFit | None:
+    """From twenty minutes of the aligned rows. None if they have too few tokens to tell."""
     rows = sample_rows(corpus, _SECONDS, among=np.flatnonzero(corpus.has_tokens))
     if corpus.is_speech[corpus.tokens.take(rows).phone].sum() < _LEAST_TOKENS:
         return None
-    batches = (batch for part in speech_parts(corpus, rows, fit_front_end(corpus)) for batch in part.components())
+    front_end = fit_front_end(corpus)
+    batches = [batch for part in speech_parts(corpus, rows, front_end) for batch in part.components()]
     vectors, phones = (np.concatenate(parts) for parts in zip(*map(_token_vectors, batches), strict=True))
     commonest = np.argsort(-np.bincount(phones), kind="stable")[:_COMMONEST_PHONES]
     used = np.flatnonzero(np.isin(phones, commonest))
-    used = used[:: 1 + len(used) // (2 * _MOST_TOKENS)]
+    used = used[:: 1 + len(used) // _MOST_TOKENS]
     classes, labels = np.unique(phones[used], return_inverse=True)
-    return _information_share(vectors[used], labels) if len(classes) > 1 else None
+    if len(classes) < 2:
+        return None
+    information = _information_share(vectors[used], labels)
+    if information >= _SURE_INFORMATION:
+        return AlignmentFit(information, None)
+    if information < LEAST_INFORMATION:
+        removed = f"hearing a phone removes only {max(information, 0):.0%} of the uncertainty about which it is"
+        return AlignmentFit(information, f"{removed}, where a usable alignment gives 25% to 75%")
+    speech = front_end.apply(Speech.join(batches))
+    if _is_evenly_spaced(speech):
+        return AlignmentFit(information, "its phones are evenly spaced")
+    names, _ = model_phones(corpus.phones, corpus.is_speech)
+    wins = _wins(speech, len(names))
+    if wins is not None and wins < _LEAST_WINS:
+        return AlignmentFit(information, f"{1 - wins:.0%} of the utterances fit their phones better out of order")
+    return AlignmentFit(information, None)
+
+
+def _is_evenly_spaced(speech: Speech) -> bool:
+    """In real speech, about a third of the phones last as long as the one before, to within a frame."""
+    changes = np.abs(np.diff(spoken_only(speech.tokens).length))
+    return bool(np.mean(changes <= 1) > _MOST_EVEN)
+
+
+def _wins(speech: Speech, phones: int) -> float | None:
+    """The share of utterances that fit their phones better than the same phones with the two halves swapped.
+
+    Monophones from two thirds of the utterances judge the rest.
+    """
+    is_judged = (np.arange(len(speech.rows)) % 3 == 0) & (spoken_only(speech.tokens).counts > 1)
+    if is_judged.sum() < _LEAST_JUDGED_UTTERANCES:
+        return None
+    model = train_model(speech.take(np.flatnonzero(~is_judged)), phones, Size(0, 2 * STATES * phones))
+    judged = speech.take(np.flatnonzero(is_judged))
+    said = spoken_only(judged.tokens)
+    swapped = np.concatenate([np.roll(own, len(own) // 2) for own in np.split(said.phone, said.offsets[1:-1])])
+    each_once = np.arange(phones + 1)
+    phones_as_words = Pronunciations(each_once, np.zeros(phones), each_once, np.arange(phones, dtype=np.int16))
+    own_fit, swapped_fit = (
+        np.nan_to_num(align_speech(model, judged, Transcripts(said.offsets, words, phones_as_words)).fit, nan=-np.inf)
+        for words in (said.phone, swapped)
+    )
+    differs = own_fit != swapped_fit
+    return float((own_fit > swapped_fit)[differs].mean()) if differs.any() else None
 
 
 def _token_vectors(speech: Speech) -> tuple[np.ndarray, np.ndarray]:

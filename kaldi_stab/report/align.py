@@ -6,7 +6,7 @@ import numpy as np
 
 from kaldi_stab.acoustic.completing import Completion
 from kaldi_stab.acoustic.corpus_text import Spelling
-from kaldi_stab.acoustic.fit_check import LEAST_FIT
+from kaldi_stab.acoustic.fit_check import LEAST_INFORMATION
 from kaldi_stab.acoustic.phone_set import FIRST_SPEECH_PHONE
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.report.page import Section
@@ -67,8 +67,8 @@ def _about_fit(done: Completion) -> list[str]:
     ]
     if done.fit is not None:
         paragraphs.append(
-            f"In this corpus, hearing a phone removes {done.fit:.0%} of the uncertainty about which phone it is. "
-            f"An alignment is refused below {LEAST_FIT:.0%}."
+            f"In this corpus, hearing a phone removes {done.fit.information:.0%} of the uncertainty about which phone "
+            f"it is. Usable alignments give 25% to 75%, and one is refused below {LEAST_INFORMATION:.0%}."
         )
     return paragraphs
 
