@@ -178,7 +178,7 @@ class _Workspace(threading.local):
         self.frames = np.empty((_BLOCK, config.window_samples), np.float32)
         self.delayed = np.empty(self.frames.size, np.float32)
         self.padded = np.zeros((_BLOCK, config.fft_size), np.float32)
-        self.spectrum = np.empty((_BLOCK, config.fft_size // 2 + 1), np.complex64)
+        self.spectrum: np.ndarray = np.empty((_BLOCK, config.fft_size // 2 + 1), np.complex64)
 
 
 _workspace = lru_cache(maxsize=1)(_Workspace)

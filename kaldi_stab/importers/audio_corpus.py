@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kaldi_stab.errors import InputError
+from kaldi_stab.formats.audio import SUFFIXES
 from kaldi_stab.formats.file_names import keys_of, path_parts
 from kaldi_stab.formats.htk.script import ORIGINALS
 from kaldi_stab.formats.kaldi.data_dir import KALDI_TABLES, DataDir, Segment, key_kind, keys_by_kind
 from kaldi_stab.formats.kaldi.data_dir_writer import check_order
 from kaldi_stab.formats.kaldi.segments import LABEL_NAMES
-from kaldi_stab.formats.kaldi.table import read_verbatim_table
+from kaldi_stab.formats.kaldi.table import read_ids, read_verbatim_table
 from kaldi_stab.formats.manifest import ROW_KEYS, Manifest, stored_manifest
 from kaldi_stab.importers.feature_dir import utterance_ids
 from kaldi_stab.importers.speaker_names import SpeakerOptions
@@ -55,13 +56,15 @@ class Clip(NamedTuple):
 
 def scp_corpus(scp: Path, speaker_options: SpeakerOptions, notes: Notes) -> AudioCorpus:
     """The ids are the user's, so they stay as they are. A file named wav.scp brings the tables beside it."""
+    if scp.suffix.lower() in SUFFIXES:
+        raise InputError(f"{scp} is one recording. Give the folder that holds it, a manifest or a wav.scp.")
     audio = read_verbatim_table(scp)
     if not audio:
         raise InputError(f"{scp} lists no audio. Write an id and a path, or a command that ends in |, on each line.")
     beside = DataDir(scp.parent)
     names = set(beside.table_names()) - {"wav.scp", *_REMADE} if scp.name == "wav.scp" else set()
     cuts = beside.verbatim_table("segments") if "segments" in names else {}
-    utts = sorted(cuts or audio)
+    utts = sorted(read_ids(beside.path / "segments" if cuts else scp))
     if speakers := speaker_options.stated(utts, notes):
         names = {name for name in names if not name.startswith("spk2")}
         beside.utt2spk = dict(zip(utts, speakers, strict=True))

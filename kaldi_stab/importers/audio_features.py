@@ -1,5 +1,6 @@
 """The MFCCs of an audio corpus, computed on threads and written to archives."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -21,7 +22,9 @@ from kaldi_stab.jobs.progress import track
 from kaldi_stab.jobs.runner import map_threads
 from kaldi_stab.notes import Notes
 
-_RECORDINGS_IN_A_TASK = 32  # since handing over a task costs as much as the MFCCs of a short one
+# Handing over a task costs as much as the MFCCs of a short recording, and a task's features are held in memory.
+_BYTES_IN_A_TASK = 4 << 20
+_COMMANDS_IN_A_TASK = 4
 _RATES = range(1000, 768_001)
 
 
@@ -113,9 +116,7 @@ def _note_conversions(corpus: AudioCorpus, extraction: Extraction, notes: Notes)
 
 def _compute_all(corpus: AudioCorpus, config: MfccConfig, nj: int, may_lower_rate: bool) -> Iterator[_Computed]:
     parts = by_recording(corpus.segments)
-    names = list(parts)
-    size = max(1, min(_RECORDINGS_IN_A_TASK, len(names) // (8 * nj)))
-    tasks = [names[first : first + size] for first in range(0, len(names), size)]
+    tasks = _tasks({name: corpus.audio[name] for name in parts})
 
     def compute(name: str) -> _Computed:
         try:
@@ -133,6 +134,22 @@ def _compute_all(corpus: AudioCorpus, config: MfccConfig, nj: int, may_lower_rat
 
     for results in track(map_threads(lambda task: list(map(compute, task)), tasks, nj), "MFCCs", len(tasks)):
         yield from results
+
+
+def _tasks(values: dict[str, str]) -> list[list[str]]:
+    """The recordings in order, in groups of about the same amount of audio."""
+    tasks: list[list[str]] = []
+    size = _BYTES_IN_A_TASK
+    for name, value in values.items():
+        if size >= _BYTES_IN_A_TASK:
+            tasks.append([])
+            size = 0
+        tasks[-1].append(name)
+        try:
+            size += os.stat(value).st_size  # noqa: PTH116 (a Path costs more than the call)
+        except (OSError, ValueError):
+            size += _BYTES_IN_A_TASK // _COMMANDS_IN_A_TASK
+    return tasks
 
 
 def _check_rate(rate: int, config: MfccConfig, may_lower_rate: bool) -> None:

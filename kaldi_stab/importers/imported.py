@@ -39,8 +39,9 @@ def finish(
     }
     write_data_dir(stage, {name: table for name, table in kept.items() if table}, frame_shift, any_order=any_order)
     utts, speakers, seconds = len(utt2spk), len(keys["spk"]), sum(float(str(s)) for s in kept["utt2dur"].values())
+    counts = f"{utts:,} utterance{'s' * (utts > 1)}, {speakers:,} speaker{'s' * (speakers > 1)}"
     summary = [
-        f"Wrote {out}: {utts:,} utterances, {speakers:,} speaker{'s' * (speakers > 1)}, {seconds / 3600:.2f} h.",
+        f"Wrote {out}: {counts}, {seconds / 3600:.2f} h.",
         f"Features: {features}, every {frame_shift * 1000:g} ms.",
         *remarks,
         *notes.lines(),

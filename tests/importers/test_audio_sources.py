@@ -143,7 +143,8 @@ def test_ffmpeg_gives_kaldi_the_samples_of_an_mp3_that_we_read(tmp_path):
         np.testing.assert_allclose(theirs.samples[:, 0], wave.samples, atol=2)
 
 
-def test_the_features_do_not_depend_on_nj(tmp_path):
+def test_the_features_do_not_depend_on_nj(tmp_path, monkeypatch):
+    monkeypatch.setattr("kaldi_stab.importers.audio_features._BYTES_IN_A_TASK", 10_000)
     for number in range(20):
         audio(tmp_path / f"corpus/{number}.wav", 0.1 + number / 100)
     for nj in (1, 3):
