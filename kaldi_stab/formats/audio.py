@@ -119,7 +119,8 @@ def _decode(source: bytes | io.BytesIO) -> Audio:
             samples = np.concatenate(blocks) if any(map(len, blocks[1:])) else blocks[0]
             samples *= FULL_SCALE
             if sound.subtype not in ("FLOAT", "DOUBLE"):
-                # Lossy codings overshoot, and the 16-bit WAV that Kaldi is given cannot.
+                # Kaldi is given 16-bit WAV, which has no fractions and none of the overshoot of lossy codings.
+                np.rint(samples, out=samples)
                 samples.clip(-FULL_SCALE, FULL_SCALE - 1, out=samples)
             return Audio(samples, sound.samplerate, sound.subtype)
     except soundfile.LibsndfileError as error:

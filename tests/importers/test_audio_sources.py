@@ -140,7 +140,8 @@ def test_ffmpeg_gives_kaldi_the_samples_of_an_mp3_that_we_read(tmp_path):
     for wave in read_waveforms(data, data.utt2spk):
         command = data.table("wav.scp")[data.segments[wave.utt].recording].removesuffix("|")
         theirs = read_audio(io.BytesIO(subprocess.run(command, shell=True, capture_output=True, check=True).stdout))
-        np.testing.assert_allclose(theirs.samples[:, 0], wave.samples, atol=2)
+        np.testing.assert_allclose(theirs.samples[:, 0], wave.samples, atol=1)
+        assert np.mean(theirs.samples[:, 0] == wave.samples) > 0.95
 
 
 def test_the_features_do_not_depend_on_nj(tmp_path, monkeypatch):
