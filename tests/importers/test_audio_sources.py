@@ -151,3 +151,18 @@ def test_the_features_do_not_depend_on_nj(tmp_path, monkeypatch):
     for nj in (1, 3):
         import_audio(tmp_path / "corpus", tmp_path / f"data{nj}", nj=nj)
     assert (tmp_path / "data1/data/feats.ark").read_bytes() == (tmp_path / "data3/data/feats.ark").read_bytes()
+
+
+@needs_sox
+def test_a_pipe_may_cut_off_its_first_stage(kaldi, tmp_path):
+    source = data_dir(
+        tmp_path / "source", wav_scp=f"r cat {audio(tmp_path / 'r.wav', 30)} | sox - -t wav - trim 0 1 |\n"
+    )
+    assert import_audio(source, tmp_path / "data").seconds == 1
+    assert_equals_kaldi(tmp_path / "data")
+
+
+def test_a_first_stage_that_fails_for_another_reason_is_an_error_though_some_audio_came(tmp_path):
+    source = data_dir(tmp_path / "source", wav_scp=f"r cat {audio(tmp_path / 'r.wav')} gone.wav | cat |\n")
+    with pytest.raises(InputError, match="failed with status 1"):
+        import_audio(source, tmp_path / "data")

@@ -7,6 +7,7 @@ calls are used, on bytes that have been checked here.
 import io
 import os
 import re
+import signal
 import struct
 import subprocess
 from collections.abc import Callable, Iterator
@@ -199,7 +200,9 @@ def run_pipe(command: str) -> bytes:
     done = subprocess.run(
         ["bash", "-o", "pipefail", "-c", command.removesuffix("|")], stdin=subprocess.DEVNULL, capture_output=True
     )
-    if done.returncode:
+    # A stage such as sox's trim may stop reading early, which ends the one before it. Kaldi accepts that.
+    was_cut_off = done.stdout and (done.returncode == 128 + signal.SIGPIPE or b"Broken pipe" in done.stderr)
+    if done.returncode and not was_cut_off:
         said = done.stderr.decode(errors="replace").strip().splitlines() or ["no message"]
         raise _BadRecord(f"the command failed with status {done.returncode} ({said[-1]})")
     return done.stdout
