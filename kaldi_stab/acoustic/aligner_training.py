@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from kaldi_stab.acoustic.aligning import fitted_paths
 from kaldi_stab.acoustic.corpus_text import CorpusText
 from kaldi_stab.acoustic.estimation import Statistics, collect, estimate
 from kaldi_stab.acoustic.first_alignment import first_alignment
@@ -22,7 +23,7 @@ from kaldi_stab.acoustic.training import Recogniser, Size, train_model
 from kaldi_stab.acoustic.transcripts import Transcripts, transcript_graph
 from kaldi_stab.acoustic.tying import Tying
 from kaldi_stab.corpus.corpus import Corpus
-from kaldi_stab.corpus.tokens import STATES
+from kaldi_stab.corpus.tokens import STATES, Tokens
 from kaldi_stab.errors import InputError
 from kaldi_stab.jobs.runner import Runner, map_threads
 from kaldi_stab.ragged import batch_bounds
@@ -35,7 +36,7 @@ _MONOPHONE_GAUSSIANS = 1, 1, 2, 2, 3, 4, 5, 6  # for each state, after each iter
 _TIED_GAUSSIANS = 4
 _TIED_PASSES = 2
 _BATCH_FRAMES = 20_000
-_BEAM = Beam((70.0, 250.0), 500)
+_MONOPHONE_BEAM = Beam((100.0, 250.0), 500)
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def train_aligner(corpus: Corpus, text: CorpusText, runner: Runner, seed: int = 
     scored = front_end.apply(sample.speech)
     for _ in range(_TIED_PASSES):
         batches = replace(sample, speech=scored).batches(model.tying)
-        tokens = join_tokens([speech.tokens for speech in map_threads(partial(_align, model), batches, runner.nj)])
+        tokens = join_tokens(list(map_threads(partial(_align, model), batches, runner.nj)))
         if not len(tokens.phone):
             break
         front_end = front_end.with_lda(sample.speech.with_tokens(tokens))
@@ -127,10 +128,12 @@ def _flat_start(sample: _Sample, phones: int, nj: int) -> AcousticModel:
     return model
 
 
-def _align(model: AcousticModel, batch: tuple[Speech, StateGraph]) -> Speech:
+def _align(model: AcousticModel, batch: tuple[Speech, StateGraph]) -> Tokens:
     speech, graph = batch
-    return speech.with_tokens(best_paths(model, graph, speech, _BEAM).tokens)
+    paths, _ = fitted_paths(model, graph, speech)
+    return paths.tokens
 
 
 def _align_and_collect(model: AcousticModel, batch: tuple[Speech, StateGraph]) -> Statistics:
-    return collect(model, _align(model, batch))
+    speech, graph = batch
+    return collect(model, speech.with_tokens(best_paths(model, graph, speech, _MONOPHONE_BEAM).tokens))

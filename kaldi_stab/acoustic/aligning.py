@@ -1,15 +1,15 @@
 """Forced alignment of a corpus, part by part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from kaldi_stab.acoustic.graph import expand
+from kaldi_stab.acoustic.graph import StateGraph, expand
 from kaldi_stab.acoustic.model import AcousticModel
 from kaldi_stab.acoustic.phone_set import FIRST_SPEECH_PHONE
 from kaldi_stab.acoustic.reading import SpeechPart, speech_parts
-from kaldi_stab.acoustic.search import Beam, best_paths
+from kaldi_stab.acoustic.search import Beam, Paths, best_paths
 from kaldi_stab.acoustic.speech import Speech, join_tokens
 from kaldi_stab.acoustic.training import Recogniser
 from kaldi_stab.acoustic.transcripts import Transcripts, transcript_graph
@@ -19,7 +19,8 @@ from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.ragged import offsets_of, ranges
 
-ALIGNING_BEAM = Beam((80.0, 300.0), 1000)
+ALIGNING_BEAM = Beam((80.0, 400.0), 1000)
+_DOUBTFUL_FIT = 1.0
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,28 @@ def align_speech(
 ) -> ForcedAlignment:
     """`transcripts` has one for each utterance of `speech`."""
     graph = transcript_graph(transcripts)
-    paths = best_paths(model, expand(graph.phones, model.tying), speech, beam)
-    position = graph.position[paths.node].astype(np.int32)
-    return ForcedAlignment(paths.tokens, position, _fit(model, speech.with_tokens(paths.tokens)))
+    paths, fit = fitted_paths(model, expand(graph.phones, model.tying), speech, beam)
+    return ForcedAlignment(paths.tokens, graph.position[paths.node].astype(np.int32), fit)
+
+
+def fitted_paths(
+    model: AcousticModel, graph: StateGraph, speech: Speech, beam: Beam = ALIGNING_BEAM
+) -> tuple[Paths, np.ndarray]:
+    """The best paths, and each utterance's fit.
+
+    A narrow beam can race through the words during a long pause and still reach the end. Such a path fits badly, so
+    one that does is sought again with the widest beam.
+    """
+    paths = best_paths(model, graph, speech, beam)
+    fit = _fit(model, speech.with_tokens(paths.tokens))
+    doubtful = np.flatnonzero(fit < _DOUBTFUL_FIT)
+    if len(beam.widths) == 1 or not len(doubtful):
+        return paths, fit
+    again = speech.take(doubtful)
+    widest = replace(beam, widths=beam.widths[-1:])
+    retried = best_paths(model, graph._replace(starts=graph.starts[doubtful]), again, widest)
+    fit[doubtful] = _fit(model, again.with_tokens(retried.tokens))
+    return paths.with_others(doubtful, retried), fit
 
 
 def align_rows(

@@ -1,16 +1,17 @@
 """Viterbi beam search. It aligns or decodes, according to the graph that it is given."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from kaldi_stab.acoustic.graph import StateGraph
 from kaldi_stab.acoustic.model import AcousticModel
 from kaldi_stab.acoustic.scoring import IMPOSSIBLE, WIDTH, Scorer, fill_statistics, score_pdf
-from kaldi_stab.acoustic.speech import Speech
+from kaldi_stab.acoustic.speech import Speech, join_tokens
 from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.tokens import STATES, Tokens
-from kaldi_stab.ragged import offsets_of
+from kaldi_stab.ragged import offsets_of, ranges
 
 _TRACE_ROWS = 1 << 16
 _LONG_FRAMES = 6000  # over more, a narrow beam can lose the way for a while and still reach the end
@@ -28,6 +29,14 @@ class Beam:
 class Paths:
     tokens: Tokens  # none for an utterance with no path
     node: np.ndarray  # (tokens,) in the phone graph
+
+    def with_others(self, utterances: np.ndarray, others: Self) -> Self:
+        """With other paths for these utterances."""
+        source = np.arange(len(self.tokens.counts))
+        source[utterances] = len(source) + np.arange(len(utterances))
+        both = join_tokens([self.tokens, others.tokens])
+        node = np.concatenate([self.node, others.node])[ranges(both.offsets[source], both.counts[source])]
+        return type(self)(both.take(source), node)
 
 
 def best_paths(model: AcousticModel, graph: StateGraph, speech: Speech, beam: Beam) -> Paths:

@@ -75,7 +75,10 @@ class Session:
         return corpus
 
     def load_partly(self, data: StrPath, ali: AliLike | None = None, **overrides: Any) -> Corpus:
-        """The corpus, aligned as far as its transcripts allow. Only rows with no transcript are left without tokens."""
+        """The corpus, aligned as far as its transcripts allow.
+
+        Only rows with no transcript, and perturbed copies of aligned rows, are left without tokens.
+        """
         corpus = self.read(data, ali, **overrides)
         if ali is not None:
             check_given_alignment(corpus, as_ali(ali))
@@ -84,8 +87,8 @@ class Session:
             self._remarks.append(self_alignment_remark(corpus, done, self.spelling))
             self.describe(done)
             corpus = done.corpus
-        if corpus.aligned and not corpus.has_tokens.all():
-            corpus = corpus.without(~corpus.has_tokens & has_transcript(corpus), UNALIGNED, self.notes)
+        if corpus.aligned and not corpus.is_covered.all():
+            corpus = corpus.without(~corpus.is_covered & has_transcript(corpus), UNALIGNED, self.notes)
         self._corpora[-1] = corpus
         return corpus
 
@@ -98,9 +101,13 @@ class Session:
             raise InputError(f"{data} has no transcripts to align. Add its text file, or give an alignment as ALI.")
         return self._corpora[-1]
 
+    def revise(self, corpus: Corpus) -> None:
+        """Has the report tell of the last corpus as it is now, with the rows that were left out since."""
+        self._corpora[-1] = corpus
+
     def describe(self, done: Completion) -> None:
         """Has the report tell of the last corpus as aligning left it."""
-        self._corpora[-1] = done.corpus
+        self.revise(done.corpus)
         if unknown := done.text.unknown_words():
             self._unknown_words.update(unknown)
             what = f"Unknown words, aligned as noise and listed in {self.out / 'unknown_words.tsv'}"

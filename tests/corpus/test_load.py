@@ -8,6 +8,7 @@ from kaldi_stab import InputError
 from kaldi_stab.api import convert
 from kaldi_stab.corpus.load import MISFIT, NO_FRAMES, UNALIGNED, load_corpus
 from kaldi_stab.corpus.phones import make_inventory
+from kaldi_stab.formats.alignment_reader import read_textgrid_objects
 from kaldi_stab.notes import Notes
 
 
@@ -124,3 +125,11 @@ def test_two_alignments_of_one_utterance_are_refused(tmp_path):
     edit(ctm, lambda text: text + "s1-2 1 0.12 0.09 c\n")
     with pytest.raises(InputError, match=r"s1-2 has both a and c at 0\.12 s"):
         load_corpus(data, ctm)
+
+
+def test_objects_give_the_corpus_that_their_file_gives(tmp_path):
+    data, ctm, _ = write_corpus(tmp_path)
+    from_file, from_objects = load_corpus(data, ctm), load_corpus(data, read_textgrid_objects(ctm))
+    assert (from_objects.utts, from_objects.phones) == (from_file.utts, from_file.phones)
+    for column in ("phone", "start", "state_frames"):
+        assert np.array_equal(getattr(from_objects.tokens, column), getattr(from_file.tokens, column))
