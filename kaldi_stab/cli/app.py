@@ -13,6 +13,7 @@ import typer
 
 from kaldi_stab import InputError, JobError, __version__, api
 from kaldi_stab.cli.config import expand
+from kaldi_stab.cli.help import Command, Program
 
 _INTERRUPTED = 130  # typer's exit status for Ctrl-C
 _CONFIG_NOTE = "Options may also come from --config FILE, one --name=value a line."
@@ -27,23 +28,25 @@ def _show_version(asked: bool) -> None:
 def _program(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    """How much speech a corpus needs, and which part of it to train on.
+    """Tells what more speech will buy, finds what is broken in a corpus, and picks the part worth training on.
 
     \b
     Example:
       kaldi-stab demo exp/demo
-      kaldi-stab select --budget 5% data/train exp/tri1_ali data/train_5pc
+      kaldi-stab import-audio recordings data/train
+      kaldi-stab select --budget 5% data/train data/train_5pc
     """
 
 
 def _build(modules: Sequence[str]) -> Any:
-    # Plain help starts in a third of the time that rich's takes, and reads well in a log.
     settings = {"help_option_names": ["--help", "-h"], "max_content_width": 120}
-    app = typer.Typer(add_completion=False, rich_markup_mode=None, no_args_is_help=True, context_settings=settings)
+    app = typer.Typer(
+        cls=Program, add_completion=False, rich_markup_mode=None, no_args_is_help=True, context_settings=settings
+    )
     app.callback()(_program)
     for module in modules:
         command = getattr(import_module(f"kaldi_stab.cli.{module}"), module)
-        app.command(module.replace("_", "-"), no_args_is_help=True, epilog=_CONFIG_NOTE)(command)
+        app.command(module.replace("_", "-"), cls=Command, no_args_is_help=True, epilog=_CONFIG_NOTE)(command)
     return typer.main.get_command(app)
 
 

@@ -93,4 +93,4 @@ def _phone_table(done: Completion) -> Table:
     order = order[counts[order] > 0]
     milliseconds = 1000 * done.recogniser.front_end.frame_shift * frames[order] / counts[order]
     columns = {"phone": [phones[p] for p in order], "tokens": counts[order], "mean_ms": milliseconds.round()}
-    return Table("phones", "Each speech phone's tokens and their mean duration.", columns, shown=100)
+    return Table("phones", "Each speech phone's tokens and their mean duration.", columns)

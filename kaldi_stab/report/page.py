@@ -1,7 +1,9 @@
 """report.html: the answer, then the evidence, then how to repeat it, in one file that opens offline."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,8 +15,10 @@ from markupsafe import Markup
 from kaldi_stab.report.figures import COLOURS, Figure
 from kaldi_stab.report.record import write_results
 from kaldi_stab.report.tables import Table
+from kaldi_stab.report.words import counted
 
 FIGURE_FORMATS = ("svg", "pdf", "png")
+_links: ContextVar[Mapping[str, str] | None] = ContextVar("links", default=None)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ def _templates() -> Environment:
     loader = PackageLoader("kaldi_stab.report")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.globals["counted"] = counted
     templates.globals["colours"] = COLOURS
     templates.globals["source"] = lambda name: Markup(loader.get_source(templates, name)[0])
     return templates
@@ -41,6 +46,16 @@ def _templates() -> Environment:
 def fragment(template: str, **values: Any) -> Markup:
     """A file of templates/, with every value escaped. It takes data by `| tojson`, and scripts by `source(name)`."""
     return Markup(_templates().get_template(template).render(values))
+
+
+@contextmanager
+def linked_pages(addresses: Mapping[str, str]) -> Iterator[None]:
+    """A page that is written in this block opens with these links, by their names."""
+    token = _links.set(addresses)
+    try:
+        yield
+    finally:
+        _links.reset(token)
 
 
 def write_report(
@@ -60,7 +75,6 @@ def write_report(
         for section in sections
         for figure in section.figures
     }
-    page = fragment(
-        "page.html", title=title, answer=answer, sections=sections, record=record, images=images, suffix=figure_format
-    )
+    content = {"title": title, "answer": answer, "sections": sections, "record": record}
+    page = fragment("page.html", **content, images=images, suffix=figure_format, links=_links.get())
     (folder / "report.html").write_text(page, encoding="utf-8")

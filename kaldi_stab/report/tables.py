@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 MISSING = "NA"
+SHOWN_ROWS = 500
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 # What a spreadsheet would run. Apostrophes in front count too, so that adding one can be undone.
 _FORMULA = re.compile(r"'*\s*(?P<text>[=+@-].*)", re.DOTALL)
@@ -45,11 +46,11 @@ class Table:
     name: str
     caption: str
     columns: Mapping[str, Sequence[Any] | np.ndarray]
-    shown: int = 20  # rows on the page; 0 leaves only the caption and the file's name
+    shown: int = SHOWN_ROWS  # rows on the page; 0 leaves only the caption and the file's name
 
     @classmethod
     def from_rows(
-        cls, name: str, caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]], shown: int = 20
+        cls, name: str, caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]], shown: int = SHOWN_ROWS
     ) -> Self:
         columns = list(zip(*rows, strict=True)) or [()] * len(header)
         return cls(name, caption, dict(zip(header, columns, strict=True)), shown)

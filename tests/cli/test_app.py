@@ -6,6 +6,7 @@ import pytest
 
 from kaldi_stab import InputError, api
 from kaldi_stab.cli.config import expand
+from kaldi_stab.cli.help import COMMAND_GROUPS
 
 COMMANDS = [name.replace("_", "-") for name in api.__all__]
 OPTIONS, SWITCHES = ["--nj", "--cmd", "--per-speaker"], ["--per-speaker"]
@@ -17,6 +18,19 @@ def test_every_help_has_an_example_whose_options_exist(cli, command):
     example, _, reference = ran.out.partition("Example")[2].partition("Arguments:")
     assert ran.code == 0 and f"kaldi-stab {command} " in example
     assert set(re.findall(r"--[\w-]+", example)) <= set(re.findall(r"--[\w-]+", reference))
+
+
+def test_the_command_list_is_grouped_and_cuts_no_sentence_short(cli):
+    listed = cli("--help").out.partition("Getting started:")[2]
+    assert re.findall(r"^  ([a-z-]+) ", listed, re.MULTILINE) == [
+        name for names in COMMAND_GROUPS.values() for name in names if name in COMMANDS
+    ]
+    assert all(f"\n  {command} " in listed for command in COMMANDS) and "..." not in listed
+
+
+def test_rare_options_stand_apart(cli):
+    usual, _, rare = cli("select", "--help").out.partition("Less common options:")
+    assert "--budget" in usual and "--lexicon" in usual and "--transform-dir" not in usual and "--transform-dir" in rare
 
 
 def test_help_imports_nothing_heavy():

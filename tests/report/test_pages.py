@@ -6,6 +6,7 @@ import json
 import re
 import shlex
 import shutil
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
@@ -46,7 +47,8 @@ def test_a_page_opens_offline_with_its_answer_first_and_labels_as_text(cli, awkw
     figures = list(out.glob("figures/*.svg"))
     assert f'data-seen="{len(figures)}"' in page and page.count("<img") == len(figures) > 0
     assert html.unescape(re.search(r"<p>(.*?)</p>", page)[1]) == ran.out.splitlines()[0]
-    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    assert not re.search(r'src="(?!data:)', page)
+    assert all((out / unquote(link)).is_file() for link in re.findall(r'href="(?!#)(.*?)"', page))
     for figure in figures:
         ElementTree.parse(figure)
     for name, columns in json.loads((out / "results.json").read_text())["tables"].items():
