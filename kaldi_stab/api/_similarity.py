@@ -5,24 +5,45 @@ from typing import Unpack
 
 from kaldi_stab.api._options import CorpusOptions
 from kaldi_stab.api._paths import StrPath
-from kaldi_stab.api._session import open_session
+from kaldi_stab.api._records import as_records
+from kaldi_stab.api._session import Session, open_session
 from kaldi_stab.corpus.corpus import Corpus
-from kaldi_stab.corpus.sample import take_census
+from kaldi_stab.corpus.sample import count_tokens
 from kaldi_stab.corpus.units import find_units
 from kaldi_stab.errors import InputError
+from kaldi_stab.formats.alignment_source import AliLike
 from kaldi_stab.formats.kaldi.table import write_table
-from kaldi_stab.report.similarity import similarity_answer, similarity_sections
+from kaldi_stab.formats.user_table import TableMatcher
+from kaldi_stab.report.similarity import corpus_names, pair_columns, similarity_sections, similarity_summary
 from kaldi_stab.stability.grid import check_between, check_rows
 from kaldi_stab.stability.similarity import (
     MARGIN,
     PARTNER_MARGIN,
+    PhoneStatistics,
+    accumulate_phones,
     check_same_features,
     compare,
     phone_map,
     speaker_groups,
-    take_inventory,
 )
-from kaldi_stab.stability.tables import Pair, pair_rows
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A row of similarity.tsv. See stability.similarity.PhoneComparison."""
+
+    phone1: str
+    phone2: str
+    bound: float
+    sampling: float
+    low: float
+    high: float
+    margin: float
+    verdict: str
+    stability1: float
+    stability2: float
+    tokens1: int
+    tokens2: int
 
 
 @dataclass(frozen=True)
@@ -34,11 +55,11 @@ class Similarity:
 
 def similarity(
     data: StrPath,
-    ali: StrPath,
+    ali: AliLike,
     out: StrPath,
     *,
     data2: StrPath | None = None,
-    ali2: StrPath | None = None,
+    ali2: AliLike | None = None,
     lang2: StrPath | None = None,
     phone_table2: StrPath | None = None,
     margin: float = MARGIN,
@@ -54,26 +75,33 @@ def similarity(
     second = {name: path for name, path in (("lang", lang2), ("phone_table", phone_table2)) if path}
     settings = {"lang2": lang2, "phone_table2": phone_table2, "margin": margin, "partner_margin": partner_margin}
     with open_session("similarity", inputs, out, settings, options, [lang2, phone_table2]) as session:
-        corpora = [session.load(data, ali).originals()]
+        matcher = TableMatcher()  # a user's table may name the speakers or phones of only one corpus
+        corpora = [session.load(data, ali, matcher=matcher).originals()]
         if data2 is not None:
-            corpora.append(session.load(data2, ali2, **second).originals())
+            corpora.append(session.load(data2, ali2, matcher=matcher, **second).originals())
             _check_comparable(*corpora)
-        for corpus in corpora:
-            corpus.require_speakers()
-        censuses = [take_census(corpus, find_units(corpus), session.seed) for corpus in corpora]
-        check_rows(len(censuses[0].units.names), len(censuses[-1].units.names))
-        ranked = [[c.speakers[s] for s in census.speakers] for c, census in zip(corpora, censuses, strict=True)]
-        groups = speaker_groups(ranked[0], ranked[-1])
-        sides = [
-            take_inventory(*side, groups, session.runner, session.seed) for side in zip(corpora, censuses, strict=True)
-        ]
+        matcher.check(session.notes)
+        sides = _phone_statistics(corpora, session)
         check_same_features(sides[0], sides[-1])
         found = compare(sides[0], sides[-1], margin, min(partner_margin, margin))
-        pairs, shared = pair_rows(found), phone_map(found)
+        pairs, shared = pair_columns(found), phone_map(found)
         write_table(session.stage / "phone_map.txt", shared)
-        answer = similarity_answer(found, pairs, shared, max(map(len, ranked)))
-        summary = session.report("Which phones can share data", answer, similarity_sections(found, pairs))
-    return Similarity(pairs, shared, summary)
+        names = corpus_names([corpus.data.path for corpus in corpora])
+        most_speakers = max(len(corpus.speakers) for corpus in corpora)
+        answer = similarity_summary(found, pairs, shared, names, most_speakers)
+        summary = session.report("Which phones can share data", answer, similarity_sections(found, pairs, names))
+    return Similarity(as_records(Pair, pairs), shared, summary)
+
+
+def _phone_statistics(corpora: list[Corpus], session: Session) -> list[PhoneStatistics]:
+    for corpus in corpora:
+        corpus.require_speakers()
+    sides = [(corpus, count_tokens(corpus, find_units(corpus), session.seed)) for corpus in corpora]
+    phones = [len(counts.units.names) for _, counts in sides]
+    check_rows(phones[0], phones[-1])
+    ranked = [[corpus.speakers[speaker] for speaker in counts.speakers] for corpus, counts in sides]
+    groups = speaker_groups(ranked[0], ranked[-1])
+    return [accumulate_phones(corpus, counts, groups, session.runner, session.seed) for corpus, counts in sides]
 
 
 def _check_comparable(first: Corpus, second: Corpus) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from kaldi_stab import api
-from kaldi_stab.cli.shared import Ali, Data, analysis, print_summary
+from kaldi_stab.cli.shared import RARE, Ali, Data, analysis, print_summary
 
 
 @analysis
@@ -12,15 +12,24 @@ def similarity(
     data: Data,
     ali: Ali,
     rest: Annotated[list[Path], Argument(metavar="[DATA2 ALI2] OUT", help="Any second corpus, then where to write.")],
-    margin: Annotated[float, Option(metavar="B", help="The least bound at which two phones can share data.")] = 0.45,
+    margin: Annotated[float, Option(metavar="B", help="The least model overlap, out of 0.5, for sharing data.")] = 0.45,
     partner_margin: Annotated[
-        float, Option(metavar="B", help="The same for two corpora's phones of one name, or each other's nearest.")
+        float,
+        Option(
+            metavar="B",
+            help="The margin for phones that have one name or are each other's nearest.",
+            rich_help_panel=RARE,
+        ),
     ] = 0.37,
-    lang2: Annotated[Path | None, Option(metavar="DIR", help="--lang for the second corpus, if it differs.")] = None,
-    phone_table2: Annotated[Path | None, Option(metavar="FILE", help="Likewise --phone-table.")] = None,
+    lang2: Annotated[
+        Path | None, Option(metavar="DIR", help="--lang for the second corpus, if it differs.", rich_help_panel=RARE)
+    ] = None,
+    phone_table2: Annotated[
+        Path | None, Option(metavar="FILE", help="--phone-table for the second corpus.", rich_help_panel=RARE)
+    ] = None,
     **options: Any,
 ) -> None:
-    """Tell which phones are close enough to share data, within a corpus or across two.
+    """Find the phones that can share data, in one corpus or across two.
 
     \b
     Example:

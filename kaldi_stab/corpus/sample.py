@@ -31,7 +31,7 @@ def named_rng(seed: int, *names: object) -> np.random.Generator:
 
 
 @dataclass(frozen=True)
-class Census:
+class TokenCounts:
     """How often each speaker says each unit. Speakers are in a seeded random order, and a speaker's rank is its row."""
 
     units: Units
@@ -43,17 +43,17 @@ class Census:
 
 @dataclass(frozen=True)
 class UnitSample:
-    """One unit's sampled tokens, speaker by speaker in the census's order, and at random within a speaker."""
+    """One unit's sampled tokens, speaker by speaker in the order of their ranks, and at random within a speaker."""
 
     name: str
-    ranks: np.ndarray  # (speakers,) rows of the census
+    ranks: np.ndarray  # (speakers,) rows of the speaker × unit counts
     offsets: np.ndarray  # (speakers + 1,) into the tokens
     utterance: np.ndarray  # (tokens,) corpus row
     sums: np.ndarray  # (tokens, 1 + 2D) float32, as in gaussians.sums
     frames: np.ndarray  # (frames, D) float32, token after token; no rows unless they were asked for
 
 
-def take_census(corpus: Corpus, units: Units, seed: int) -> Census:
+def count_tokens(corpus: Corpus, units: Units, seed: int) -> TokenCounts:
     rows, count = speaker_rows(corpus), len(units.names)
     speakers = np.argsort([named_rng(seed, "rank", name).random() for name in corpus.speakers])
     tokens, frames = np.zeros((len(speakers), count), np.int64), np.zeros(count)
@@ -63,47 +63,47 @@ def take_census(corpus: Corpus, units: Units, seed: int) -> Census:
         frames += np.bincount(spans.unit, spans.length, count)
     seconds = np.bincount(corpus.speaker_of, corpus.seconds)[speakers].cumsum()
     searched = max(SPEAKER_POOL, int(np.searchsorted(seconds, _SEARCHED_SECONDS)))
-    return Census(units, speakers, tokens, frames / np.maximum(tokens.sum(0), 1), searched)
+    return TokenCounts(units, speakers, tokens, frames / np.maximum(tokens.sum(0), 1), searched)
 
 
-def token_quota(census: Census, levels: Iterable[int] = (), pool: int = SPEAKER_POOL) -> np.ndarray:
+def token_quota(counts: TokenCounts, levels: Iterable[int] = (), pool: int = SPEAKER_POOL) -> np.ndarray:
     """(S, units) tokens to keep: for each number of tokens, enough from the first `pool` speakers who have that many.
 
-    The whole corpus is searched for one token and for `levels`, so the sample fills any such cell that the corpus can.
+    The whole corpus is searched for one token and for `levels`, so the sample fills each design that the corpus can.
     """
-    wanted = dict.fromkeys(TOKEN_LEVELS, census.searched) | dict.fromkeys([1, *levels], len(census.speakers))
-    keep = np.zeros(census.tokens.shape, bool)
+    wanted = dict.fromkeys(TOKEN_LEVELS, counts.searched) | dict.fromkeys([1, *levels], len(counts.speakers))
+    keep = np.zeros(counts.tokens.shape, bool)
     for level, ranks in wanted.items():
-        enough = census.tokens[:ranks] >= level
+        enough = counts.tokens[:ranks] >= level
         keep[:ranks] |= enough & (enough.cumsum(0) <= pool)
-    return np.minimum(census.tokens, max(wanted)) * keep
+    return np.minimum(counts.tokens, max(wanted)) * keep
 
 
 def sample_tokens(
-    corpus: Corpus, census: Census, quota: np.ndarray, runner: Runner, seed: int, with_frames: bool = False
+    corpus: Corpus, counts: TokenCounts, quota: np.ndarray, runner: Runner, seed: int, with_frames: bool = False
 ) -> Iterator[list[UnitSample]]:
     """The units that have a quota, in order, in as few passes over the features as memory allows."""
-    sizes = 4 * quota.sum(0) * (1 + corpus.dim * (2 + with_frames * census.frames_per_token))
+    sizes = 4 * quota.sum(0) * (1 + corpus.dim * (2 + with_frames * counts.frames_per_token))
     if sizes.max() > _MOST_UNIT_BYTES:
         raise InputError(
-            f"The sample of {census.units.names[sizes.argmax()]} alone would take {sizes.max() / 1e9:.1f} GB, and the "
+            f"The sample of {counts.units.names[sizes.argmax()]} alone would take {sizes.max() / 1e9:.1f} GB, and the "
             f"limit is {_MOST_UNIT_BYTES / 1e9} GB. Ask for fewer --speakers, --tokens or --subsets."
         )
     passes = sizes.cumsum() // _PASS_BYTES
     for number in np.unique(passes[sizes > 0]):
-        yield _read_pass(corpus, census, quota * (passes == number), runner, seed, with_frames)
+        yield _read_pass(corpus, counts, quota * (passes == number), runner, seed, with_frames)
 
 
-def _choose(corpus: Corpus, census: Census, quota: np.ndarray, first_slot: np.ndarray, seed: int) -> np.ndarray:
+def _choose(corpus: Corpus, counts: TokenCounts, quota: np.ndarray, first_slot: np.ndarray, seed: int) -> np.ndarray:
     """(4, tokens) in corpus order: each chosen token's row, start, length and slot in the sample."""
     rows, chosen = speaker_rows(corpus), []
     ranks = np.flatnonzero(quota.any(1))
-    for rank in ranks[np.argsort(census.speakers[ranks])]:
-        speaker = census.speakers[rank]
-        spans = census.units.spans(corpus, rows[speaker], rows[speaker + 1])
+    for rank in ranks[np.argsort(counts.speakers[ranks])]:
+        speaker = counts.speakers[rank]
+        spans = counts.units.spans(corpus, rows[speaker], rows[speaker + 1])
         # Drawn for every token, so that a unit's sample does not depend on which other units are analysed.
         chance = named_rng(seed, "tokens", corpus.speakers[speaker]).random(spans.index[-1] + 1)[spans.index]
-        place = _shuffled_places(spans.unit, chance, census.tokens[rank])
+        place = _shuffled_places(spans.unit, chance, counts.tokens[rank])
         keep = np.flatnonzero(place < quota[rank, spans.unit])
         slot = first_slot[spans.unit[keep], rank] + place[keep]
         chosen.append(np.array([spans.row[keep], spans.start[keep], spans.length[keep], slot], np.int32))
@@ -125,10 +125,10 @@ def _shuffled_places(unit: np.ndarray, chance: np.ndarray, counts: np.ndarray) -
 
 
 def _read_pass(
-    corpus: Corpus, census: Census, quota: np.ndarray, runner: Runner, seed: int, with_frames: bool
+    corpus: Corpus, counts: TokenCounts, quota: np.ndarray, runner: Runner, seed: int, with_frames: bool
 ) -> list[UnitSample]:
     ends = quota.T.cumsum().reshape(quota.T.shape)  # slots run unit by unit, then speaker by speaker
-    row, start, length, slot = _choose(corpus, census, quota, ends - quota.T, seed)
+    row, start, length, slot = _choose(corpus, counts, quota, ends - quota.T, seed)
     utterance, frame_offsets = np.empty_like(row), np.zeros(len(row) + 1, np.int64)
     utterance[slot], frame_offsets[slot + 1] = row, length
     frame_offsets = frame_offsets.cumsum()
@@ -149,7 +149,7 @@ def _read_pass(
         offsets = offsets_of(quota[ranks, unit])
         first, end = ends[unit, -1] - offsets[-1], ends[unit, -1]
         own_frames = frames[frame_offsets[first] : frame_offsets[end]]
-        name = census.units.names[unit]
+        name = counts.units.names[unit]
         samples.append(UnitSample(name, ranks, offsets, utterance[first:end], sums[first:end], own_frames))
     return samples
 

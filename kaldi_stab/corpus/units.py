@@ -11,6 +11,7 @@ import numpy as np
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.tokens import STATES, Tokens
 from kaldi_stab.errors import InputError
+from kaldi_stab.formats.user_table import nfc
 
 UnitKind = Literal["phone", "state", "triphone"]
 MOST_TRIPHONES = 100  # the commonest are analysed: a corpus has thousands, and most fill no cell
@@ -78,8 +79,9 @@ def find_units(corpus: Corpus, kind: UnitKind = "phone", phones: Sequence[str] |
         raise InputError(f"--unit is {kind!r}. Give one of {', '.join(get_args(UnitKind))}.")
     if isinstance(phones, str):
         raise TypeError("phones takes a list of phones, not one string")
+    phones = [nfc(name) for name in phones or ()]
     speech = {name: p for p, name in enumerate(corpus.phones) if corpus.is_speech[p]}
-    if unknown := [name for name in phones or () if name not in speech]:
+    if unknown := [name for name in phones if name not in speech]:
         raise InputError(
             f"--phones: {', '.join(unknown)} is not a speech phone of the alignment. "
             f"Letter case counts. It has {' '.join(speech)}."

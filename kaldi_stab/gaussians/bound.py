@@ -24,4 +24,4 @@ def to_bound(distance: np.ndarray | float) -> np.ndarray:
 
 def to_distance(bound: np.ndarray | float) -> np.ndarray:
     """The inverse of `to_bound`."""
-    return -np.log(2 * np.asarray(bound))
+    return -np.log(np.multiply(2, bound))

@@ -1,67 +1,83 @@
 """The evidence on the page of `plan`."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kaldi_stab.planning.advice import Advice, PilotStudy
+from kaldi_stab.planning.error_curve import ErrorCurve
 from kaldi_stab.report.figures import COLOURS, Figure
-from kaldi_stab.report.page import Section, fragment
-from kaldi_stab.report.stability import BOUND_IN_WORDS, record_table
-from kaldi_stab.report.stability_explorer import script_model
-from kaldi_stab.stability.design import MINUTE_STEP, MOST_SPEAKERS, Costs, Design, best_for
-from kaldi_stab.stability.tables import Forecast, PlannedPhone
-from kaldi_stab.stability.variability import Variability
+from kaldi_stab.report.page import Section
+from kaldi_stab.report.plan_calculator import calculator
+from kaldi_stab.report.plan_summary import design_name, prices
+from kaldi_stab.report.plan_tables import PlanTables
+from kaldi_stab.report.stability import OVERLAP_IN_WORDS
+from kaldi_stab.report.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-_PHONES = (
-    "Each phone in that design, worst first. The overall bound counts a phone as often as it is spoken, so rare phones "
-    "fall below it; prompts that hold more of them help."
+_COLUMNS = (
+    "Minutes are from each speaker, and error is the forecast phone error in percent. Gain is its relative fall from "
+    "the pilot's, so 0.1 means a tenth fewer errors, with a 90% interval from low to high."
 )
+_METHOD = (
+    "A triphone recogniser was trained on parts of the pilot, and tested on the pilot's other speakers and sentences. "
+    "The rate at which its error fell is carried past the pilot. More minutes from the same people count for less "
+    "than new speakers do, by as much as the pilot's speakers differ."
+)
+_SHOWN_GROWTH = 30
 
 
-def plan_sections(
-    forecast: Variability | None,
-    design: Design | None,
-    costs: Costs,
-    target: float,
-    money: float | None,
-    phones: Sequence[PlannedPhone],
-    by_tokens: Sequence[Forecast],
-    by_minutes: Sequence[Forecast],
-) -> list[Section]:
-    sections = []
-    if forecast and design:
-        caption = "The best bound that each sum buys, with its 90% band."
-        figure = Figure("cost", caption, partial(_cost_curve, forecast, design, costs, target))
-        chosen = record_table("design", "The recommended design. Minutes are per speaker.", Design, [design])
-        sections.append(Section("Cost against bound", [BOUND_IN_WORDS], figures=[figure], tables=[chosen]))
-    if forecast:
-        data = {"model": script_model(forecast, True), "mostSpeakers": MOST_SPEAKERS, "minuteStep": MINUTE_STEP}
-        calculator = fragment("plan_calculator.html", data=data, costs=costs, target=target, money=money)
-        sections.append(Section("Try other costs", html=calculator))
-    if phones:
-        sections.append(Section("Phones", tables=[record_table("phones", _PHONES, PlannedPhone, phones, 300)]))
-    overall_rows = sum(row.phone == by_minutes[0].phone for row in by_minutes)
-    tables = [
-        record_table("forecast_minutes", "By minutes from each speaker.", Forecast, by_minutes, min(overall_rows, 100)),
-        record_table("forecast", "By tokens drawn at random from each speaker.", Forecast, by_tokens, 0),
-    ]
-    return [*sections, Section("The forecast", tables=tables)]
+def plan_sections(advice: Advice, tables: PlanTables) -> list[Section]:
+    curve = advice.study.curve
+    budgets = Table("budgets", f"The recommended designs, at {prices(advice)}.", tables.budgets)
+    errors = Table("errors", "Each design of --speakers × --minutes.", tables.errors, 100)
+    sections = [Section("The forecast of phone error", [_COLUMNS], tables=[budgets, errors])]
+    if curve:
+        caption = "Each dot is one recogniser. Each band is the 90% interval of the fall from the pilot's error."
+        figure = Figure("errors", caption, partial(_draw_learning_curve, advice.study, curve))
+        sections.insert(0, Section("Try other prices and designs", html=calculator(advice, curve)))
+        sections.append(Section("What the forecast rests on", [_METHOD], figures=[figure]))
+    return [*sections, _overlap_section(advice, tables)]
 
 
-def _cost_curve(forecast: Variability, design: Design, costs: Costs, target: float, canvas: "Canvas") -> None:
-    sums = np.linspace(design.cost / 4, 2.5 * design.cost, 46)
-    curve = [found for money in sums if (found := best_for(forecast, costs, money))] or [design]
-    cost, bound, low, high = np.array([(found.cost, found.bound, found.low, found.high) for found in curve]).T
-    axes = canvas.add_axes((0.1, 0.12, 0.87, 0.85), xlabel="cost", ylabel="overall bound")
-    axes.plot(cost, bound, label="best design for the cost")
-    axes.fill_between(cost, low, high, alpha=0.18, linewidth=0)
-    axes.axhline(target, color="grey", linestyle=":", label="target")
-    label = f"{design.speakers:,} speakers × {design.minutes:,.1f} minutes"
-    axes.plot(design.cost, design.bound, "o", color=COLOURS[3], markersize=8, label=label)
-    axes.set_ylim(top=0.5)
-    axes.legend(loc="lower right")
+def _overlap_section(advice: Advice, tables: PlanTables) -> Section:
+    in_design = []
+    if advice.design:
+        name = design_name(advice.design)
+        phones = (
+            f"Each phone with {name}, least stable first. Prompts that hold more of the rare ones would help them. "
+            "A phone that is too rare to estimate takes the variability of the others."
+        )
+        design = f"The design of {name}, with its overall overlap and that figure's 90% interval."
+        in_design = [Table("design", design, tables.design), Table("phones", phones, tables.phones, 300)]
+    by_minutes = Table("forecast_minutes", "Overlap by minutes from each speaker.", tables.forecast_minutes, 0)
+    by_tokens = Table("forecast", "Overlap by tokens drawn at random from each speaker.", tables.forecast, 0)
+    return Section("How stable each phone would be", [OVERLAP_IN_WORDS], tables=[*in_design, by_minutes, by_tokens])
+
+
+def _draw_learning_curve(study: PilotStudy, curve: ErrorCurve, canvas: "Canvas") -> None:
+    title = "Phone error against the amount of training speech"
+    axes = canvas.add_axes((0.09, 0.12, 0.88, 0.8), title=title, xlabel="minutes in all", ylabel="phone error, %")
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.minorticks_off()
+    trained_on = [trial.minutes.sum() for trial in study.trials]
+    measured = [100 * trial.errors / trial.phones for trial in study.trials]
+    axes.plot(trained_on, measured, "o", color="grey", markersize=4, label="measured on parts of the pilot")
+    axes.plot(study.minutes.sum(), curve.pilot_error, "D", color="black", zorder=3, label="the whole pilot, estimated")
+
+    speakers, minutes = len(study.minutes), study.minutes.mean()
+    growth = np.geomspace(1, _SHOWN_GROWTH, 30)
+    ways = {
+        "more minutes from as many speakers": curve.outcome(speakers, growth * minutes),
+        "more speakers for as many minutes each": curve.outcome(growth * speakers, minutes),
+    }
+    total = growth * study.minutes.sum()
+    for (label, outcome), colour in zip(ways.items(), COLOURS[1::-1], strict=True):
+        axes.plot(total, outcome.error, color=colour, label=label)
+        worst, best = curve.pilot_error * (1 - outcome.low), curve.pilot_error * (1 - outcome.high)
+        axes.fill_between(total, best, worst, color=colour, alpha=0.15, linewidth=0)
+    axes.legend(loc="upper right")

@@ -1,53 +1,116 @@
 """The answer and the evidence on the page of `similarity`."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from markupsafe import Markup
 
 from kaldi_stab.corpus.sample import SPEAKER_POOL
 from kaldi_stab.report.figures import Figure
 from kaldi_stab.report.page import Section, fragment
-from kaldi_stab.report.stability import record_table
-from kaldi_stab.stability.advice import some
-from kaldi_stab.stability.similarity import DISTINCT, SHAREABLE, UNDECIDED, Comparison
-from kaldi_stab.stability.tables import Pair
+from kaldi_stab.report.stability_tables import Columns, sorted_by
+from kaldi_stab.report.tables import Table
+from kaldi_stab.report.words import counted, some
+from kaldi_stab.stability.similarity import DISTINCT, SHAREABLE, UNDECIDED, PhoneComparison
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-_COLUMNS = (
-    "The bound measures how far two phones' models overlap: 0.5 when they are the same. Sampling is what two samples "
-    "of these sizes would give if the phones were the same. Low to high is the 90% interval for the bound with "
-    "endless data. A phone's stability is its bound against another sample of itself."
+_PAIRS = (
+    "Every pair, closest first. The bound is the overlap as measured, and low to high is its 90% interval with endless "
+    "data. Sampling is the overlap that samples of these sizes would have if the two phones were the same. A phone's "
+    "stability is its overlap with another sample of itself."
 )
+_MARKS = {SHAREABLE: "●", UNDECIDED: "×", DISTINCT: " ", "": " "}
 _MARGIN_INCHES = 1.0
 _MOST_LEGIBLE = 60  # phones in a figure that is shrunk to the page's width
+_NEIGHBOURS = 10
 
 
-def similarity_answer(found: Comparison, pairs: Sequence[Pair], shared: Mapping[str, str], speakers: int) -> list[str]:
-    counts, across = Counter(pair.verdict for pair in pairs), found.first is not found.second
-    margins = f"a bound of {found.margin.max():g}"
+def corpus_names(folders: Sequence[Path]) -> list[str]:
+    """The shortest ends of the data directories' paths that tell them apart."""
+    for length in range(3, 3 + max(len(folder.parts) for folder in folders)):
+        names = [str(Path(*folder.parts[-length:])) for folder in folders]
+        if len(set(names)) == len(names):
+            return names
+    return [f"{folders[0].name} (first)", f"{folders[1].name} (second)"]
+
+
+def pair_columns(found: PhoneComparison) -> Columns:
+    """Closest first. Within one corpus, each pair of different phones stands once."""
+    listed = np.ones(found.bound.shape, bool)
+    p, q = np.nonzero(np.triu(listed, 1) if found.within_one_corpus else listed)
+    columns = {
+        "phone1": np.take(found.first.names, p),
+        "phone2": np.take(found.second.names, q),
+        "bound": found.bound[p, q],
+        "sampling": found.sampling[p, q],
+        "low": found.low[p, q],
+        "high": found.high[p, q],
+        "margin": found.margin[p, q],
+        "verdict": found.verdict[p, q],
+        "stability1": found.stability[0][p],
+        "stability2": found.stability[1][q],
+        "tokens1": found.first.tokens[p],
+        "tokens2": found.second.tokens[q],
+    }
+    return sorted_by(columns, -columns["bound"])
+
+
+def similarity_summary(
+    found: PhoneComparison, pairs: Columns, shared: Mapping[str, str], corpora: Sequence[str], speakers: int
+) -> list[str]:
+    """`corpora` names the one corpus, or the two."""
+    shareable, distinct, undecided = ((pairs["verdict"] == v).sum() for v in (SHAREABLE, DISTINCT, UNDECIDED))
+    where = f"in {corpora[0]}" if found.within_one_corpus else f"between {corpora[0]} and {corpora[-1]}"
+    margins = f"{found.margin.max():g}"
     if found.margin.min() < found.margin.max():
-        margins += f", or {found.margin.min():g} for phones of one name or that are each other's nearest"
+        margins += f", or {found.margin.min():g} if they have one name or are each other's nearest"
     lines = [
-        f"Of {len(pairs):,} pairs of phones, {counts[SHAREABLE]:,} are shareable, {counts[DISTINCT]:,} are distinct, "
-        f"and {counts[UNDECIDED]:,} have too little data to tell. The margin is {margins}."
+        f"Of {counted(len(pairs['verdict']), 'pair')} of phones {where}, {shareable:,} can share data, "
+        f"{distinct:,} cannot, and for {undecided:,} there is too little data to tell.",
+        f"Two phones' models overlap by 0.5 if they are the same, and sharing takes an overlap of {margins}.",
     ]
     if shared:
         mapped = some([f"{phone} → {partner}" for phone, partner in shared.items()], 12)
-        whose = "the second corpus's phones to the first's" if across else "rarer phones to commoner ones"
-        lines.append(f"phone_map.txt maps {whose}: {mapped}.")
-    if across and (alone := [phone for phone in found.second.names if phone not in shared]):
-        lines.append(f"Phones of the second corpus with nothing to share: {some(alone, 12)}.")
-    if others := [f"{pair.phone1} and {pair.phone2} ({pair.bound:.3f})" for pair in pairs if pair.verdict != SHAREABLE]:
-        lines.append(f"The closest pairs that are not shareable: {', '.join(others[:3])}.")
+        whose = "rarer phones to commoner ones"
+        if not found.within_one_corpus:
+            whose = f"the phones of {corpora[-1]} to those of {corpora[0]}"
+        lines.append(f"phone_map.txt maps {whose}: {mapped}. Read it, and then give it as --phone-map.")
+    if not found.within_one_corpus:
+        lines += _unshared_phones(found, corpora)
+    lines += _closest(pairs, DISTINCT, "The closest of the distinct pairs")
+    lines += _closest(pairs, UNDECIDED, "The closest of the pairs that need more data")
     if speakers > SPEAKER_POOL:
         lines.append(f"Speakers were sampled: a common phone's model is from {SPEAKER_POOL} or more of them, not all.")
     return lines
+
+
+def _unshared_phones(found: PhoneComparison, corpora: Sequence[str]) -> list[str]:
+    names = np.array(found.second.names)
+    distinct = (found.verdict == DISTINCT).all(0)
+    # A pair with one of the first corpus's rare phones is always undecided, and says nothing of the second's phone.
+    if found.first.attested.any():
+        distinct = (found.verdict[found.first.attested] == DISTINCT).all(0)
+    undecided = ~distinct & ~(found.verdict == SHAREABLE).any(0)
+    lines = []
+    if distinct.any():
+        listed = some(names[distinct].tolist(), 12)
+        lines.append(f"These phones of {corpora[-1]} are distinct from every common phone of {corpora[0]}: {listed}.")
+    if undecided.any():
+        listed = some(names[undecided].tolist(), 12)
+        lines.append(f"There is too little data to tell whether these phones of {corpora[-1]} can share: {listed}.")
+    return lines
+
+
+def _closest(pairs: Columns, verdict: str, heading: str) -> list[str]:
+    rows = np.flatnonzero(pairs["verdict"] == verdict)[:3]
+    listed = [f"{pairs['phone1'][row]} with {pairs['phone2'][row]} ({pairs['bound'][row]:.3f})" for row in rows]
+    return [f"{heading}: {some(listed)}."] if listed else []
 
 
 @dataclass(frozen=True)
@@ -59,33 +122,56 @@ class _HeatMap:
     within: bool
 
 
-def similarity_sections(found: Comparison, pairs: Sequence[Pair]) -> list[Section]:
+def similarity_sections(found: PhoneComparison, pairs: Columns, corpora: Sequence[str]) -> list[Section]:
     heat = _arrange(found)
-    diagonal = " The diagonal is each phone's own stability." * heat.within
-    caption = f"Bounds between phones, with similar phones together. ● shareable, × too little data to tell.{diagonal}"
+    caption = "The overlap of each pair, with similar phones together. ● can share data; × has too little data to tell."
+    if heat.within:
+        caption += " The diagonal is each phone's overlap with another sample of itself."
     side = float(np.clip(0.16 * max(heat.bound.shape), 5, 26))
-    size = side + 1.9 * _MARGIN_INCHES, side + _MARGIN_INCHES
-    figure, grid = Figure("similarity", caption, partial(_draw, heat), size), None
-    if max(heat.bound.shape) > _MOST_LEGIBLE:
-        marks = np.select([heat.verdict == SHAREABLE, heat.verdict == UNDECIDED], ["●", "×"], " ")
-        cells = {"bounds": heat.bound.round(3).tolist(), "marks": list(map("".join, marks.tolist()))}
-        grid = fragment("similarity_grid.html", data={"rows": heat.rows, "columns": heat.columns, **cells})
-    table = record_table("similarity", "Every pair, closest first.", Pair, pairs, 300)
-    return [Section("Phone by phone", [_COLUMNS], grid, [figure], [table])]
+    size = side + 1.9 * _MARGIN_INCHES, side + 1.3 * _MARGIN_INCHES
+    figure = Figure("similarity", caption, partial(_draw, heat, corpora), size)
+    grid = _scrolling_grid(heat) if max(heat.bound.shape) > _MOST_LEGIBLE else None
+    return [
+        Section("One phone's neighbours", html=_neighbours(found, corpora)),
+        Section("Every pair", html=grid, figures=[figure], tables=[Table("similarity", _PAIRS, pairs, 300)]),
+    ]
+
+
+def _neighbours(found: PhoneComparison, corpora: Sequence[str]) -> Markup:
+    """Each phone's nearest phones: in its own corpus if there is one, and otherwise in the other."""
+    first, second = found.first.names, found.second.names
+    sides = [(corpora[0], corpora[-1], first, second, found.bound, found.verdict)]
+    if not found.within_one_corpus:
+        sides.append((corpora[-1], corpora[0], second, first, found.bound.T, found.verdict.T))
+    entries = []
+    for corpus, other_corpus, names, others, bound, verdict in sides:
+        for p, name in enumerate(names):
+            nearest = [q for q in np.argsort(-bound[p]) if q != p or not found.within_one_corpus][:_NEIGHBOURS]
+            rows = [(others[q], f"{bound[p, q]:.3f}", str(verdict[p, q])) for q in nearest]
+            label = name if found.within_one_corpus else f"{name} of {corpus}"
+            entries.append({"label": label, "heading": f"nearest in {other_corpus}", "rows": rows})
+    return fragment("similarity_neighbours.html", entries=entries)
+
+
+def _scrolling_grid(heat: _HeatMap) -> Markup:
+    marks = ["".join(_MARKS[verdict] for verdict in row) for row in heat.verdict.tolist()]
+    data = {"rows": heat.rows, "columns": heat.columns, "bounds": heat.bound.round(3).tolist(), "marks": marks}
+    return fragment("similarity_grid.html", data=data)
 
 
 def _neighbourly_order(bound: np.ndarray) -> np.ndarray:
     """The rows as leaves of an average-link tree over their profiles."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 
-    return (
-        leaves_list(linkage(bound, "average", optimal_ordering=len(bound) <= 300)) if len(bound) > 1 else np.arange(1)
-    )
+    if len(bound) == 1:
+        return np.arange(1)
+    return leaves_list(linkage(bound, "average", optimal_ordering=len(bound) <= 300))
 
 
-def _arrange(found: Comparison) -> _HeatMap:
+def _arrange(found: PhoneComparison) -> _HeatMap:
     """A second corpus's phones follow the order of their nearest rows."""
-    bound, verdict, within = found.bound.copy(), found.verdict.copy(), found.first is found.second
+    bound, verdict = found.bound.copy(), found.verdict.copy()
+    within = found.within_one_corpus
     rows = _neighbourly_order(bound)
     columns = rows if within else np.lexsort((-bound.max(0), bound[rows].argmax(0)))
     if within:
@@ -95,14 +181,16 @@ def _arrange(found: Comparison) -> _HeatMap:
     return _HeatMap(*names, bound[np.ix_(rows, columns)], verdict[np.ix_(rows, columns)], within)
 
 
-def _draw(heat: _HeatMap, canvas: "Canvas") -> None:
+def _draw(heat: _HeatMap, corpora: Sequence[str], canvas: "Canvas") -> None:
     width, height = canvas.get_size_inches()
-    side, start = height - _MARGIN_INCHES, 0.9 * _MARGIN_INCHES
+    side, start = height - 1.3 * _MARGIN_INCHES, 0.9 * _MARGIN_INCHES
     axes = canvas.add_axes((start / width, start / height, side / width, side / height))
-    image = axes.imshow(heat.bound, vmin=0, vmax=0.5, aspect="auto", interpolation="none")
-    for marked, marker, size in (SHAREABLE, "o", 4.5), (UNDECIDED, "x", 3):
-        y, x = np.nonzero(heat.verdict == marked)
-        axes.plot(x, y, marker, color="black" if marked == SHAREABLE else "#888", markersize=size, markeredgewidth=0.6)
+    axes.set_title(f"Overlap between the phones of {some(corpora)}", wrap=True)
+    # A light scale, so that a black mark shows on every cell.
+    image = axes.imshow(heat.bound, cmap="Blues", vmin=0, vmax=0.7, aspect="auto", interpolation="none")
+    for verdict, marker in (SHAREABLE, "o"), (UNDECIDED, "x"):
+        y, x = np.nonzero(heat.verdict == verdict)
+        axes.plot(x, y, marker, color="black", markersize=4.5, markeredgewidth=0.8)
     # Plain text draws several times faster than tick labels.
     axes.set_axis_off()
     for place, name in enumerate(heat.rows):
@@ -110,7 +198,8 @@ def _draw(heat: _HeatMap, canvas: "Canvas") -> None:
     for place, name in enumerate(heat.columns):
         axes.text(place, len(heat.rows) - 0.3, name, ha="center", va="top", size=8, rotation=90)
     if not heat.within:
-        canvas.supylabel("first corpus", x=0.1 / width, size=9)
-        canvas.supxlabel("second corpus", y=0.1 / height, size=9)
-    scale = canvas.add_axes(((start + side + 0.15) / width, 1 - 3.1 / height, 0.15 / width, 3 / height))
-    canvas.colorbar(image, scale, label="bound")
+        canvas.supylabel(corpora[0], x=0.1 / width, size=9)
+        canvas.supxlabel(corpora[-1], y=0.1 / height, size=9)
+    scale = canvas.add_axes(((start + side + 0.15) / width, (start + side - 3) / height, 0.15 / width, 3 / height))
+    canvas.colorbar(image, scale, label="model overlap")
+    scale.set_ylim(0, 0.5)

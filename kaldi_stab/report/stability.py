@@ -1,60 +1,62 @@
 """The evidence on the page of `stability`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from collections.abc import Mapping
+from dataclasses import astuple, fields
 
 from kaldi_stab.report.page import Section
 from kaldi_stab.report.stability_explorer import explorer
 from kaldi_stab.report.stability_figures import paper_figures
+from kaldi_stab.report.stability_tables import StabilityTables
 from kaldi_stab.report.tables import Table
 from kaldi_stab.stability.estimators import EstimatorCheck
 from kaldi_stab.stability.measure import Surfaces
-from kaldi_stab.stability.tables import Cell, ClassVariability, PhoneVariability
 from kaldi_stab.stability.variability import SATURATION_SHARE, SATURATION_SPEAKERS
 
-BOUND_IN_WORDS = (
-    "A phone's model is trained on several sets of different speakers, and the Bhattacharyya bound measures how far "
-    "each pair of those models overlaps. It is 0.5 when they agree, and lower the more they depend on who was recorded."
+OVERLAP_IN_WORDS = (
+    "A phone's model is trained on several sets of different speakers, and model overlap (the Bhattacharyya bound, or "
+    "bound in the tables) compares each pair of those models. It is 0.5 when they agree, and lower the more they "
+    "depend on who was recorded. A token is one occurrence of the phone."
 )
+_PAPER = "Badenhorst and Davel's “Data requirements for speaker independent acoustic models”"
 _VARIABILITY = (
-    "With S speakers and n tokens from each, the distance −ln(2 × bound) is close to inter_speaker / S + "
-    f"intra_speaker / (S n). With {SATURATION_SPEAKERS} speakers, the saturation point is the n that gives "
-    f"{SATURATION_SHARE:.0%} of the bound that endless tokens would. These figures are for one diagonal Gaussian."
+    "Two models disagree because their speakers differ (inter_speaker) and because one speaker's tokens differ "
+    "(intra_speaker). With S speakers and n tokens from each, the distance −ln(2 × overlap) is close to "
+    "inter_speaker / S + intra_speaker / (S n). Saturation is the number of tokens from each of "
+    f"{SATURATION_SPEAKERS} speakers that gives {SATURATION_SHARE:.0%} of the overlap that endless tokens would. "
+    "The figures of this section are for one diagonal Gaussian."
 )
-
-
-def record_table(name: str, caption: str, record: type, rows: Sequence[object], shown: int = 20) -> Table:
-    """A column for each field of the dataclass `record`."""
-    return Table(name, caption, {f.name: [getattr(row, f.name) for row in rows] for f in fields(record)}, shown)
+_CLASSES = "The mean of each phone class. A level says which third of the classes' range it falls in."
+_PHONES = (
+    "Each phone, least stable first. The bound is the overlap forecast for the whole corpus, with its 90% interval "
+    "from low to high, and limited_by names the larger cause of what it lacks."
+)
 
 
 def stability_sections(
-    groups: Mapping[str, Surfaces],
-    classes: Mapping[str, str],
-    cells: Sequence[Cell],
-    phones: Sequence[PhoneVariability],
-    by_class: Sequence[ClassVariability],
-    target: float,
+    groups: Mapping[str, Surfaces], classes: Mapping[str, str], tables: StabilityTables, target: float | None
 ) -> list[Section]:
     """The first of `groups` is the whole corpus."""
     whole = next(iter(groups.values()))
-    worst_first = sorted(phones, key=lambda row: (list(groups).index(row.group), row.bound))
-    variability = [
-        record_table("classes", "Variability by phone class.", ClassVariability, by_class, 100),
-        record_table("phones", "Each phone in the whole corpus, worst first.", PhoneVariability, worst_first, 300),
-    ]
-    estimators = (
-        "Estimators of the bound on pairs of this corpus's models: the paper's equation 6 with 20,000 samples, and the "
-        f"pooled estimator used for mixtures. Samples are what each needs for an sd of {whole.grid.precision:g}."
-    )
-    measurements = [
-        record_table("stability", "The mean and deviation of the bound in every cell.", Cell, cells, 0),
-        record_table("estimators", estimators, EstimatorCheck, whole.estimators),
-    ]
-    figures = paper_figures(whole, classes, target)
+    sections = [Section("Any phone or class", [OVERLAP_IN_WORDS], explorer(groups, classes, target))]
+    if figures := paper_figures(whole, classes, target):
+        text = f"These are the figures of {_PAPER}, drawn for this corpus. They do not follow the choices above."
+        sections.append(Section("Phones side by side", [text], figures=figures))
+    by_class = Table("classes", _CLASSES, tables.classes, 100)
+    by_phone = Table("phones", _PHONES, tables.phones, 300)
+    variability = [by_class, by_phone] if len(by_class) else [by_phone]
+    designs = Table("stability", "The mean overlap of every design, and its standard deviation.", tables.designs, 0)
     return [
-        Section("Any phone or class", [BOUND_IN_WORDS], explorer(groups, classes, target)),
-        *([Section("Phones side by side", figures=figures)] if figures else []),
-        Section("Variability between and within speakers", [_VARIABILITY], tables=variability[0 if by_class else 1 :]),
-        Section("The measurements", tables=measurements),
+        *sections,
+        Section("Variability between and within speakers", [_VARIABILITY], tables=variability),
+        Section("The measurements", tables=[designs, _estimator_table(whole)]),
     ]
+
+
+def _estimator_table(whole: Surfaces) -> Table:
+    caption = (
+        "The overlap of mixtures has to be sampled. Here two estimators are tried on pairs of this corpus's models: "
+        f"equation 6 of {_PAPER} with 20,000 samples (paper), and the one that this command uses (pooled). "
+        f"The samples are how many each needs for a standard deviation of {whole.grid.precision:g}."
+    )
+    header = [field.name for field in fields(EstimatorCheck)]
+    return Table.from_rows("estimators", caption, header, map(astuple, whole.estimators))

@@ -1,58 +1,75 @@
 """The data behind the page's view of any phone or class."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import astuple, fields
+from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
+from kaldi_stab.report.javascript import javascript
 from kaldi_stab.report.page import fragment
+from kaldi_stab.report.words import some
 from kaldi_stab.stability.measure import Surfaces
-from kaldi_stab.stability.variability import Variability
+from kaldi_stab.stability.variability import Band, OverlapCurve, Variability
+
+_MEMBER_SHARE = 0.75  # of the designs that a class's commonest member fills; a rarer one would blank out the mean
 
 
-def script_model(forecast: Variability, per_minute: bool = False) -> dict[str, Any]:
-    """The forecast as templates/forecast.js takes it: against tokens drawn at random, or minutes of running speech."""
-    scale = np.array([1, 1 / forecast.rate if per_minute else 1])
-    within = forecast.running / forecast.rate if per_minute else forecast.within
-    spread = forecast.spread(per_minute) * np.outer(scale, scale)
-    return {"between": forecast.between, "within": within, "offset": forecast.offset, "spread": spread.tolist()}
+class _Choice(NamedTuple):
+    name: str
+    members: list[int]
+    note: str = ""
 
 
-def explorer(groups: Mapping[str, Surfaces], classes: Mapping[str, str], target: float) -> Markup | None:
+def explorer(groups: Mapping[str, Surfaces], classes: Mapping[str, str], target: float | None) -> Markup | None:
     entries = [
-        _entry(f"{name} ({group})" if len(groups) > 1 else name, surfaces, members)
+        _entry(surfaces, choice, f" ({group})" if len(groups) > 1 else "")
         for group, surfaces in groups.items()
-        for name, members in _choices(surfaces, classes)
+        for choice in _choices(surfaces, classes)
     ]
-    return fragment("stability_explorer.html", data={"entries": entries, "target": target}) if entries else None
+    if not entries:
+        return None
+    band = javascript(_band, "speakers", "tokens", *(field.name for field in fields(OverlapCurve)))
+    return fragment("stability_explorer.html", data={"entries": entries, "target": target}, band=band)
 
 
-def _choices(surfaces: Surfaces, classes: Mapping[str, str]) -> Iterator[tuple[str, list[int]]]:
-    """Each measured unit, commonest first. Then each class, as its units that fill most of the cells that any does."""
-    names, filled = surfaces.pilot.census.units.names, (~np.isnan(surfaces.bound)).sum((1, 2, 3))
-    by_class: dict[str, list[int]] = {}
+def _band(speakers: float, tokens: float, *curve: float) -> Band:
+    return OverlapCurve(*curve).band(speakers, tokens)
+
+
+def _choices(surfaces: Surfaces, classes: Mapping[str, str]) -> Iterator[_Choice]:
+    """Each measured unit, commonest first, and then each class."""
+    names = surfaces.pilot.counts.units.names
     for unit in surfaces.measured_units():
-        yield names[unit], [unit]
-        if names[unit] in classes:
-            by_class.setdefault(classes[names[unit]], []).append(unit)
-    for name, units in by_class.items():
-        members = [unit for unit in units if filled[unit] >= 0.75 * filled[units].max()]
-        yield f"{name}: mean of {' '.join(names[unit] for unit in members)}", members
+        yield _Choice(names[unit], [unit])
+    filled = (~np.isnan(surfaces.bound)).sum((1, 2, 3))
+    for phone_class in sorted(set(classes.values())):
+        units = [unit for unit, name in enumerate(names) if classes.get(name) == phone_class]
+        if not filled[units].any():
+            continue
+        members = [unit for unit in units if filled[unit] >= _MEMBER_SHARE * filled[units].max()]
+        note = f"This is the mean of {some([names[unit] for unit in members], 30)}."
+        if lacking := [names[unit] for unit in units if unit not in members]:
+            note += f" It leaves out {some(lacking, 30)}, for lack of tokens to fill most of the same designs."
+        yield _Choice(phone_class, members, note)
 
 
-def _entry(name: str, surfaces: Surfaces, members: list[int]) -> dict[str, Any]:
-    grid, bound = surfaces.grid, surfaces.bound[members].mean(0).round(4)
-    forecasts = [forecast for unit in members if (forecast := surfaces.forecast(unit))]
-    model = None
-    if len(forecasts) == len(members):
-        model = script_model(Variability(name, np.mean([forecast.estimates for forecast in forecasts], 0), 1))
-    s, n = surfaces.largest_cell(members)
+def _entry(surfaces: Surfaces, choice: _Choice, suffix: str) -> dict[str, Any]:
+    grid = surfaces.grid
+    bounds = np.ma.masked_invalid(surfaces.bound[choice.members].mean(0).round(4))
+    forecasts = [forecast for unit in choice.members if (forecast := surfaces.forecast(unit))]
+    curve = None
+    if len(forecasts) == len(choice.members):
+        estimates = np.mean([forecast.estimates for forecast in forecasts], 0)
+        curve = astuple(Variability(choice.name, estimates, rate=1).by_tokens)
+    s, n = surfaces.largest_design(choice.members)
     return {
-        "name": name,
+        "name": choice.name + suffix,
+        "note": choice.note,
         "speakers": grid.speakers,
         "tokens": grid.tokens,
-        "section": [grid.speakers[s], grid.tokens[n]],
-        "bounds": dict(zip(grid.mixtures, np.ma.masked_invalid(bound).tolist(), strict=True)),
-        "forecast": model,
+        "largest": {"speakers": grid.speakers[s], "tokens": grid.tokens[n]},
+        "bounds": dict(zip(grid.mixtures, bounds.tolist(), strict=True)),
+        "curve": curve,
     }

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kaldi_stab.report.figures import COLOURS, MARKERS, Figure
+from kaldi_stab.report.stability_summary import model_name
+from kaldi_stab.report.words import counted
 from kaldi_stab.stability.measure import Surfaces
 
 if TYPE_CHECKING:
@@ -16,34 +18,32 @@ _PAST_THE_DATA = 10
 _MOST_TICKS = 8
 
 
-def paper_figures(surfaces: Surfaces, classes: Mapping[str, str], target: float) -> list[Figure]:
-    grid, names = surfaces.grid, surfaces.pilot.census.units.names
+def paper_figures(surfaces: Surfaces, classes: Mapping[str, str], target: float | None) -> list[Figure]:
+    grid, names = surfaces.grid, surfaces.pilot.counts.units.names
     shown = _representatives(surfaces, classes)
     if not shown:
         return []
-    s, n = surfaces.largest_cell(list(shown))
-    first, last = (f"{count} Gaussian{'s' * (count > 1)}" for count in (grid.mixtures[0], grid.mixtures[-1]))
-    key = "Marks are measured; lines and bands are the forecast and its 90% interval." * (
-        not grid.needs_frames(grid.mixtures[0])
-    )
+    s, n = surfaces.largest_design(list(shown))
+    simplest, richest = model_name(grid, grid.mixtures[0]), model_name(grid, grid.mixtures[-1])
+    speakers, tokens = counted(grid.speakers[s], "speaker"), counted(grid.tokens[n], "token")
+    key = f"Each model has {simplest}. Marks are measured."
+    if not grid.needs_frames(grid.mixtures[0]):
+        key += " Lines are the forecast, and bands its 90% interval."
     commonest = next(iter(shown))
+    by_tokens = partial(_cross_section, surfaces, shown, target, (s, slice(None)), f"More tokens from {speakers}")
+    by_speakers = partial(
+        _cross_section, surfaces, shown, target, (slice(None), n), f"More speakers with {tokens} each"
+    )
+    surface = f"The measured overlap of {names[commonest]}, the commonest here. Each model has {simplest}."
     figures = [
-        Figure("surface", f"The bound for {names[commonest]}, with {first}.", partial(_surface, surfaces, commonest)),
-        Figure(
-            "tokens",
-            f"More tokens from each of {grid.speakers[s]} speakers, with {first}. {key}",
-            partial(_cross_section, surfaces, shown, target, (s, slice(None))),
-        ),
-        Figure(
-            "speakers",
-            f"More speakers with {grid.tokens[n]} tokens each, with {first}. {key}",
-            partial(_cross_section, surfaces, shown, target, (slice(None), n)),
-        ),
+        Figure("surface", surface, partial(_surface, surfaces, commonest)),
+        Figure("tokens", f"The overlap as each of {speakers} gives more tokens. {key}", by_tokens),
+        Figure("speakers", f"The overlap as more speakers give {tokens} each. {key}", by_speakers),
     ]
     if len(grid.mixtures) > 1:
         caption = (
-            f"{first} (solid) and {last} (dashed) from {grid.speakers[s]} speakers. Each is shown as a fraction of its "
-            "observed asymptote: its bound with the most tokens."
+            f"Models of {simplest} (solid) and of {richest} (dashed), from {speakers}. Each overlap is shown as a "
+            "fraction of its observed asymptote, which is the overlap with the most tokens."
         )
         figures.append(Figure("complexity", caption, partial(_complexity, surfaces, shown, s)))
     return figures
@@ -51,7 +51,7 @@ def paper_figures(surfaces: Surfaces, classes: Mapping[str, str], target: float)
 
 def _representatives(surfaces: Surfaces, classes: Mapping[str, str]) -> dict[int, str]:
     """Units and their labels, commonest first: one of each class, then others while there are colours."""
-    names, units = surfaces.pilot.census.units.names, surfaces.measured_units()
+    names, units = surfaces.pilot.counts.units.names, surfaces.measured_units()
     leaders = {classes.get(names[unit]): unit for unit in reversed(units)}.values()
     shown = sorted(units, key=lambda unit: unit not in leaders)[: len(COLOURS)]
     return {u: f"{names[u]} ({classes[names[u]]})" if names[u] in classes else names[u] for u in shown}
@@ -63,8 +63,8 @@ def _log_ticks(axis: Any, values: Sequence[float]) -> None:
     axis.set_ticks(np.log(ticks), [f"{tick:,}" for tick in ticks])
 
 
-def _axes(canvas: "Canvas", ticks: Sequence[float], x_label: str, y_label: str) -> Any:
-    axes = canvas.add_axes((0.09, 0.12, 0.63, 0.85), xlabel=x_label, ylabel=y_label)
+def _axes(canvas: "Canvas", ticks: Sequence[float], title: str, x_label: str, y_label: str) -> Any:
+    axes = canvas.add_axes((0.09, 0.12, 0.63, 0.8), title=title, xlabel=x_label, ylabel=y_label)
     _log_ticks(axes.xaxis, ticks)
     return axes
 
@@ -76,36 +76,42 @@ def _surface(surfaces: Surfaces, unit: int, canvas: "Canvas") -> None:
     if min(bound.shape) > 1:
         axes.plot_surface(tokens, speakers, bound, cmap="viridis", vmin=0, vmax=0.5, edgecolor="white", linewidth=0.4)
     axes.plot(tokens.ravel(), speakers.ravel(), bound.ravel(), "k.", markersize=4)
-    axes.set(xlabel="tokens per speaker", ylabel="speakers", zlabel="bound", zlim=(0, 0.5))
+    axes.set(xlabel="tokens per speaker", ylabel="speakers", zlabel="model overlap", zlim=(0, 0.5))
+    canvas.suptitle(f"Model overlap of {surfaces.pilot.counts.units.names[unit]}", size="large")
     _log_ticks(axes.xaxis, grid.tokens)
     _log_ticks(axes.yaxis, grid.speakers)
 
 
 def _cross_section(
-    surfaces: Surfaces, shown: dict[int, str], target: float, cut: tuple[Any, Any], canvas: "Canvas"
+    surfaces: Surfaces, shown: dict[int, str], target: float | None, cut: tuple[Any, Any], title: str, canvas: "Canvas"
 ) -> None:
     """`cut` indexes (speakers, tokens), and one of its two parts is a slice."""
     grid, along_tokens = surfaces.grid, isinstance(cut[1], slice)
     measured = grid.tokens if along_tokens else grid.speakers
     forecasts = {unit: surfaces.forecast(unit) for unit in shown}
     ticks = [*measured, *([3 * measured[-1], _PAST_THE_DATA * measured[-1]] if any(forecasts.values()) else [])]
-    axes = _axes(canvas, ticks, "tokens per speaker" if along_tokens else "speakers", "bound")
+    axes = _axes(canvas, ticks, title, "tokens per speaker" if along_tokens else "speakers", "model overlap")
     x, marks = np.geomspace(ticks[0], ticks[-1], 30), []
     for (unit, forecast), colour, marker in zip(forecasts.items(), COLOURS, MARKERS, strict=False):
         style = {"color": colour, "marker": marker, "markersize": 4, "linestyle": "" if forecast else "-"}
         marks += axes.plot(np.log(measured), surfaces.bound[unit, 0][cut], **style)
         if forecast:
             size = (grid.speakers[cut[0]], x) if along_tokens else (x, grid.tokens[cut[1]])
-            band = forecast.at_tokens(*size)
+            band = forecast.by_tokens.band(*size)
             axes.plot(np.log(x), band.bound, color=colour, linewidth=1)
             axes.fill_between(np.log(x), band.low, band.high, color=colour, alpha=0.08, linewidth=0)
-    marks.append(axes.axhline(target, color="grey", linestyle=":"))
+    labels = list(shown.values())
+    if target is not None:
+        marks.append(axes.axhline(target, color="grey", linestyle=":"))
+        labels.append("target")
     axes.set_ylim(top=0.5)
-    canvas.legend(marks, [*shown.values(), "target"], loc="center right")
+    canvas.legend(marks, labels, loc="center right")
 
 
 def _complexity(surfaces: Surfaces, shown: dict[int, str], s: int, canvas: "Canvas") -> None:
-    axes, marks = _axes(canvas, surfaces.grid.tokens, "tokens per speaker", "fraction of the asymptote"), {}
+    title = "Simple against complex models"
+    axes = _axes(canvas, surfaces.grid.tokens, title, "tokens per speaker", "fraction of the asymptote")
+    marks = {}
     for (unit, label), colour, marker in zip(shown.items(), COLOURS, MARKERS, strict=False):
         for bound, line in zip(surfaces.bound[unit, [-1, 0], s], ("--", "-"), strict=True):
             if (filled := bound > 0).any():

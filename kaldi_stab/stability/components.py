@@ -18,7 +18,7 @@ _CURVE_SPEAKERS, _CURVE_DRAWS = 5, 200
 
 
 def estimate_components(sample: UnitSample, groups: int, seed: int) -> np.ndarray:
-    """(1 + groups, 4): `between`, `within`, `running` and `offset`, as stability.variability defines them.
+    """(1 + groups, 4): BETWEEN, WITHIN, RUNNING and OFFSET, as stability.variability defines them.
 
     The first row uses every speaker, and each other leaves one group of speakers out. NaN if the unit is too rare.
     """

@@ -1,11 +1,11 @@
-"""The cells to measure: chosen, checked and priced before any feature is read."""
+"""The designs to measure: chosen, checked and priced before any feature is read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kaldi_stab.corpus.sample import SPEAKER_POOL, TOKEN_LEVELS, Census
+from kaldi_stab.corpus.sample import SPEAKER_POOL, TOKEN_LEVELS, TokenCounts
 from kaldi_stab.errors import InputError
 from kaldi_stab.jobs.progress import log
 
@@ -15,7 +15,7 @@ _MOST_VALUES, _MOST_ROWS = 1000, 1_000_000
 
 
 @dataclass(frozen=True)
-class Grid:
+class DesignGrid:
     """Empty axes and a `subsets` of 0 are for `fit_to` to choose."""
 
     speakers: tuple[int, ...] = ()
@@ -25,11 +25,11 @@ class Grid:
     repeats: int = 0  # 0 leaves it to the model: see draws
     full: bool = False
     precision: float = 0.002
-    chosen: bool = False  # neither axis was asked for, so a large corpus need not be searched for every cell
+    chosen: bool = False  # neither axis was asked for, so a large corpus need not be searched to fill them
 
     @property
     def pool(self) -> int:
-        """A cell draws from at most this many speakers."""
+        """A design draws from at most this many speakers."""
         return max(SPEAKER_POOL, self.subsets * max(self.speakers))
 
     def needs_frames(self, mixtures: int) -> bool:
@@ -38,20 +38,20 @@ class Grid:
     def draws(self, mixtures: int) -> int:
         return self.repeats or (3 if self.needs_frames(mixtures) else 20)
 
-    def available(self, census: Census) -> np.ndarray:
+    def available(self, counts: TokenCounts) -> np.ndarray:
         """(units, tokens): the speakers who have that many tokens."""
-        tokens = census.tokens[: census.searched if self.chosen else None]
+        tokens = counts.tokens[: counts.searched if self.chosen else None]
         return np.stack([(tokens >= n).sum(0) for n in self.tokens], 1)
 
-    def fillable(self, census: Census) -> np.ndarray:
+    def fillable(self, counts: TokenCounts) -> np.ndarray:
         """(units, speakers, tokens)."""
-        return self.available(census)[:, None] >= self.subsets * np.array(self.speakers)[:, None]
+        return self.available(counts)[:, None] >= self.subsets * np.array(self.speakers)[:, None]
 
-    def fit_to(self, census: Census) -> "Grid":
-        subsets = self.subsets or (2 if not self.speakers and len(census.speakers) < 10 else 5)
+    def fit_to(self, counts: TokenCounts) -> "DesignGrid":
+        subsets = self.subsets or (2 if not self.speakers and len(counts.speakers) < 10 else 5)
         chosen = not (self.speakers or self.tokens)
         grid = replace(self, subsets=subsets, tokens=self.tokens or TOKEN_LEVELS, chosen=chosen)
-        most = grid.available(census).max(0) // subsets  # (tokens,) the largest subset that any unit fills
+        most = grid.available(counts).max(0) // subsets  # (tokens,) the largest subset that any unit fills
         if not self.speakers:
             largest = int(np.clip(most[0], 1, _SPEAKER_LEVELS[-1]))
             grid = replace(grid, speakers=(*(s for s in _SPEAKER_LEVELS if s < largest), largest))
@@ -78,36 +78,38 @@ def check_between(option: str, value: float | None, above: float, below: float) 
 def check_rows(*axes: int) -> None:
     if (rows := int(np.prod(axes, dtype=float))) > _MOST_ROWS:
         size = " × ".join(map(str, axes))
-        raise InputError(f"The grid has {size} = {rows:,} cells, and the limit is {_MOST_ROWS:,}. Give fewer values.")
+        raise InputError(f"The grid has {size} = {rows:,} designs, and the limit is {_MOST_ROWS:,}. Give fewer values.")
 
 
-def check_size(jobs: Sequence[tuple[Grid, Census]], dim: int, max_hours: float) -> None:
+def check_size(jobs: Sequence[tuple[DesignGrid, TokenCounts]], dim: int, max_hours: float) -> None:
     """Refuses grids that together would run for longer than `max_hours` on one core."""
-    cells, models, seconds = np.sum([_work(grid, census, dim) for grid, census in jobs], 0)
+    designs, models, seconds = np.sum([_work(grid, counts, dim) for grid, counts in jobs], 0)
     if seconds > 3600 * max_hours:
         raise InputError(
-            f"The grid is too large: {cells:,.0f} cells and {models:,.0f} models need about {seconds / 3600:,.2f} "
+            f"The grid is too large: {designs:,.0f} designs and {models:,.0f} models need about {seconds / 3600:,.2f} "
             "hours of one core. Give fewer --phones, --speakers, --tokens, --mixtures or --repeats, "
             f"or a coarser --precision, or raise --max-hours from {max_hours:g}."
         )
     if seconds > 60:
-        log.info("The grid has %d cells and %d models: roughly %.0f minutes of one core", cells, models, seconds / 60)
+        log.info(
+            "The grid has %d designs and %d models: roughly %.0f minutes of one core", designs, models, seconds / 60
+        )
 
 
-def _work(grid: Grid, census: Census, dim: int) -> np.ndarray:
-    """Cells, models and seconds. The unit costs are rough, from one current x86 core."""
-    check_rows(len(census.units.names), len(grid.mixtures), len(grid.speakers), len(grid.tokens))
-    fillable = grid.fillable(census)
-    frames = grid.subsets * np.einsum("usn,u,s,n->", fillable, census.frames_per_token, grid.speakers, grid.tokens)
-    cells, pairs = int(fillable.sum()), grid.subsets * (grid.subsets - 1) / 2
+def _work(grid: DesignGrid, counts: TokenCounts, dim: int) -> np.ndarray:
+    """SubsetModels, models and seconds. The unit costs are rough, from one current x86 core."""
+    check_rows(len(counts.units.names), len(grid.mixtures), len(grid.speakers), len(grid.tokens))
+    fillable = grid.fillable(counts)
+    frames = grid.subsets * np.einsum("usn,u,s,n->", fillable, counts.frames_per_token, grid.speakers, grid.tokens)
+    designs, pairs = int(fillable.sum()), grid.subsets * (grid.subsets - 1) / 2
     density = dim * (4e-9 if grid.full else 2e-10)  # one component at one point
     work = np.zeros(3)
     for mixtures in grid.mixtures:
         if mixtures > 1:
             samples = 0.06 / grid.precision**2
             draw = (40 if grid.full else 10) * frames * mixtures * density
-            draw += cells * samples * (1e-8 * dim + grid.subsets * mixtures * density)
+            draw += designs * samples * (1e-8 * dim + grid.subsets * mixtures * density)
         else:
-            draw = frames * density + cells * pairs * 1e-4 if grid.full else cells * (pairs * 2e-8 * dim + 1e-5)
-        work += cells, cells * grid.subsets * grid.draws(mixtures), draw * grid.draws(mixtures)
+            draw = frames * density + designs * pairs * 1e-4 if grid.full else designs * (pairs * 2e-8 * dim + 1e-5)
+        work += designs, designs * grid.subsets * grid.draws(mixtures), draw * grid.draws(mixtures)
     return work

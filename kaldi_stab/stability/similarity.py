@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kaldi_stab.corpus.corpus import Corpus
-from kaldi_stab.corpus.sample import Census, sample_tokens, token_quota
+from kaldi_stab.corpus.sample import TokenCounts, sample_tokens, token_quota
 from kaldi_stab.errors import InputError
 from kaldi_stab.gaussians.bound import diagonal_distance, to_bound
 from kaldi_stab.gaussians.statistics import moments, variance_floor
@@ -20,21 +20,26 @@ _MOST_CORPUS_DISTANCE = 1.5  # between all the speech of two corpora; unrelated 
 
 
 @dataclass(frozen=True)
-class Inventory:
-    """One corpus's sampled sums, by jackknife group of speakers."""
+class PhoneStatistics:
+    """The sufficient statistics of one corpus's sampled tokens, by jackknife group of speakers."""
 
     names: tuple[str, ...]
     sums: np.ndarray  # (groups, phones, 1 + 2D)
     tokens: np.ndarray  # (phones,) sampled
     speakers: np.ndarray  # (phones,) sampled
 
+    @property
+    def attested(self) -> np.ndarray:
+        """(phones,) those with enough data for a verdict."""
+        return (self.tokens >= LEAST_TOKENS) & (self.speakers >= LEAST_SPEAKERS)
+
 
 @dataclass(frozen=True)
-class Comparison:
+class PhoneComparison:
     """Each matrix is (first's phones, second's phones). Within one corpus, `second` is `first`."""
 
-    first: Inventory
-    second: Inventory
+    first: PhoneStatistics
+    second: PhoneStatistics
     stability: tuple[np.ndarray, np.ndarray]  # each phone's bound against another sample of itself of the same size
     bound: np.ndarray  # between the two models, as measured
     sampling: np.ndarray  # what two samples of these sizes from one phone would give
@@ -42,6 +47,10 @@ class Comparison:
     high: np.ndarray
     margin: np.ndarray
     verdict: np.ndarray
+
+    @property
+    def within_one_corpus(self) -> bool:
+        return self.first is self.second
 
 
 def speaker_groups(first: Sequence[str], second: Sequence[str]) -> dict[str, int]:
@@ -51,21 +60,23 @@ def speaker_groups(first: Sequence[str], second: Sequence[str]) -> dict[str, int
     return {name: place % JACKKNIFE_GROUPS for place, name in enumerate(names)}
 
 
-def take_inventory(corpus: Corpus, census: Census, groups: dict[str, int], runner: Runner, seed: int) -> Inventory:
-    group_of = np.array([groups[corpus.speakers[speaker]] for speaker in census.speakers])
+def accumulate_phones(
+    corpus: Corpus, counts: TokenCounts, groups: dict[str, int], runner: Runner, seed: int
+) -> PhoneStatistics:
+    group_of = np.array([groups[corpus.speakers[speaker]] for speaker in counts.speakers])
     columns = []
-    for samples in sample_tokens(corpus, census, token_quota(census), runner, seed):
+    for samples in sample_tokens(corpus, counts, token_quota(counts), runner, seed):
         for sample in samples:
             sums = np.zeros((max(groups.values()) + 1, sample.sums.shape[1]))
             np.add.at(sums, group_of[sample.ranks], np.add.reduceat(sample.sums, sample.offsets[:-1], dtype=float))
             columns.append((sample.name, sums, len(sample.sums), len(sample.ranks)))
     names, by_phone, tokens, speakers = zip(*columns, strict=True)
-    return Inventory(names, np.stack(by_phone, 1), np.array(tokens), np.array(speakers))
+    return PhoneStatistics(names, np.stack(by_phone, 1), np.array(tokens), np.array(speakers))
 
 
-def check_same_features(first: Inventory, second: Inventory) -> None:
+def check_same_features(first: PhoneStatistics, second: PhoneStatistics) -> None:
     """Two front ends can give vectors of one size, and then only their statistics show the difference."""
-    totals = [inventory.sums.sum((0, 1)) for inventory in (first, second)]
+    totals = [side.sums.sum((0, 1)) for side in (first, second)]
     floor = variance_floor(totals[0] + totals[1])
     distance = diagonal_distance(*moments(totals[0], floor), *moments(totals[1], floor))
     if distance > _MOST_CORPUS_DISTANCE:
@@ -75,20 +86,23 @@ def check_same_features(first: Inventory, second: Inventory) -> None:
         )
 
 
-def compare(first: Inventory, second: Inventory, margin: float, partner_margin: float) -> Comparison:
+def compare(first: PhoneStatistics, second: PhoneStatistics, margin: float, partner_margin: float) -> PhoneComparison:
     floor = variance_floor(first.sums.sum((0, 1)) + second.sums.sum((0, 1)))
-    (mean1, var1), (mean2, var2) = models = [_left_out_models(inventory, floor) for inventory in (first, second)]
-    groups = len(first.sums)
-    own = [2 * (groups - 1) * diagonal_distance(mean[1:], var[1:], mean[0], var[0]).mean(0) for mean, var in models]
-    known = [(side.tokens >= LEAST_TOKENS) & (side.speakers >= LEAST_SPEAKERS) for side in (first, second)]
-    own = [np.where(side.speakers > 1, distance, np.nan) for side, distance in zip((first, second), own, strict=True)]
+    mean1, var1 = _left_out_models(first, floor)
+    mean2, var2 = _left_out_models(second, floor)
+    own = _own_distance(first, mean1, var1), _own_distance(second, mean2, var2)
+    sampling = to_bound((own[0][:, None] + own[1]) / 2)
+
     rows = [diagonal_distance(mean1[:, [p]], var1[:, [p]], mean2, var2) for p in range(len(first.names))]
     distances = np.stack(rows, 1)  # (1 + groups, first, second)
-    corrected = np.maximum(distances[0] - (groups - 1) * (distances[1:].mean(0) - distances[0]), 0)
-    attested = known[0][:, None] & known[1]
-    reach = np.where(attested, student_95(max(groups - 1, 1)) * np.sqrt((groups - 1) * distances[1:].var(0)), np.nan)
-    bound, low, high = to_bound(distances[0]), to_bound(corrected + reach), to_bound(corrected - reach)
-    sampling = to_bound((own[0][:, None] + own[1]) / 2)
+    measured, left_out = distances[0], distances[1:]
+    freedom = len(left_out) - 1
+    unbiased = np.maximum(measured - freedom * (left_out.mean(0) - measured), 0)
+    standard_error = np.sqrt(freedom * left_out.var(0))
+    attested = first.attested[:, None] & second.attested
+    half_width = np.where(attested, student_95(freedom) * standard_error, np.nan)
+    bound = to_bound(measured)
+    low, high = to_bound(unbiased + half_width), to_bound(unbiased - half_width)
 
     # Scarce data lowers `bound`, `low` and `sampling`, and each must be high, so rarity never helps a pair.
     close = attested & (bound >= partner_margin) & (sampling >= partner_margin)
@@ -97,17 +111,23 @@ def compare(first: Inventory, second: Inventory, margin: float, partner_margin: 
     shareable = (partners & close) | ((np.minimum(bound, low) >= margin) & (sampling >= margin))
     verdict = np.select([shareable, high < margins], [SHAREABLE, DISTINCT], UNDECIDED)
     stability = to_bound(own[0]), to_bound(own[1])
-    return Comparison(first, second, stability, bound, sampling, low, high, margins, verdict)
+    return PhoneComparison(first, second, stability, bound, sampling, low, high, margins, verdict)
 
 
-def _left_out_models(inventory: Inventory, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _own_distance(side: PhoneStatistics, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """(phones,) the jackknife's distance between a model and another from as much data. NaN from one speaker."""
+    from_whole = diagonal_distance(mean[1:], variance[1:], mean[0], variance[0]).mean(0)
+    return np.where(side.speakers > 1, 2 * (len(side.sums) - 1) * from_whole, np.nan)
+
+
+def _left_out_models(side: PhoneStatistics, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Means and variances (1 + groups, phones, D): from all speakers, then without each group."""
-    total = inventory.sums.sum(0)
-    rest = total - inventory.sums
+    total = side.sums.sum(0)
+    rest = total - side.sums
     return moments(np.concatenate([total[None], np.where(rest[..., :1] > 0, rest, total)]), floor)
 
 
-def _partners(first: Inventory, second: Inventory, bound: np.ndarray, close: np.ndarray) -> np.ndarray:
+def _partners(first: PhoneStatistics, second: PhoneStatistics, bound: np.ndarray, close: np.ndarray) -> np.ndarray:
     """Phones of one name, and phones that are each other's nearest and are not close to a namesake."""
     namesakes = np.array(first.names)[:, None] == np.array(second.names)
     taken = namesakes & close
@@ -115,10 +135,10 @@ def _partners(first: Inventory, second: Inventory, bound: np.ndarray, close: np.
     return namesakes | (nearest & ~taken.any(0) & ~taken.any(1, keepdims=True))
 
 
-def phone_map(found: Comparison) -> dict[str, str]:
+def phone_map(found: PhoneComparison) -> dict[str, str]:
     """The second corpus's phones onto the first's. Within one corpus, rarer phones onto commoner ones."""
     shareable, names = found.verdict == SHAREABLE, found.first.names
-    if found.first is not found.second:
+    if not found.within_one_corpus:
         nearest = np.where(shareable, found.bound, 0).argmax(0)
         return {found.second.names[q]: names[nearest[q]] for q in np.flatnonzero(shareable.any(0))}
     merged: list[list[int]] = []

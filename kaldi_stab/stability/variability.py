@@ -1,19 +1,23 @@
-"""The forecast: the expected distance between two models, each from S speakers with n tokens."""
+"""The forecast of model overlap: the expected bound between two models, each from S speakers with n tokens."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
-from kaldi_stab.gaussians.bound import to_bound
+from kaldi_stab.gaussians.bound import to_bound, to_distance
 
 JACKKNIFE_GROUPS = 30
 SATURATION_SHARE, SATURATION_SPEAKERS = 0.99, 20  # saturated: this share of the bound that endless tokens would give
-_NORMAL_95 = 1.6448536
+BETWEEN, WITHIN, RUNNING, OFFSET = range(4)  # the columns of a unit's estimates
+
+Numbers = np.ndarray | float
 
 
-@dataclass(frozen=True)
-class Band:
+class Band(NamedTuple):
     """An expected bound and its 90% interval."""
 
     bound: np.ndarray
@@ -22,67 +26,89 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Variability:
-    """The distance is between / (S + offset) + within / (S n) for tokens drawn at random.
+class OverlapCurve:
+    """The distance is between / (S + offset) + within / (S n), for an amount n from each of S speakers.
 
-    Running speech gives its tokens in clumps that share an utterance, and then `running` stands for `within`.
+    The pages run these methods too, through report.javascript, so they hold only arithmetic and numpy's ufuncs.
+    """
+
+    between: float
+    within: float
+    offset: float
+    # The covariance of the first two, scaled from one standard error to the 90% interval. NaN if it is unknown.
+    between_variance: float
+    covariance: float
+    within_variance: float
+
+    def distance(self, speakers: Numbers, amount: Numbers) -> Numbers:
+        return self.between / (speakers + self.offset) + self.within / (speakers * amount)
+
+    def band(self, speakers: Numbers, amount: Numbers) -> Band:
+        distance = self.distance(speakers, amount)
+        x = 1 / (speakers + self.offset)
+        y = 1 / (speakers * amount)
+        variance = self.between_variance * x * x + 2 * self.covariance * x * y + self.within_variance * y * y
+        half_width = np.sqrt(np.maximum(variance, 0))
+        # A variance's error is in proportion to it, so the interval is symmetric in the logarithm.
+        factor = np.exp(np.minimum(half_width / distance, 50))
+        return Band(to_bound(distance), to_bound(distance * factor), to_bound(distance / factor))
+
+    def speaker_share(self, speakers: Numbers, amount: Numbers) -> Numbers:
+        """The share of the distance that an endless amount from these speakers would leave."""
+        return self.between / (speakers + self.offset) / self.distance(speakers, amount)
+
+    def amount_needed(self, speakers: Numbers, bound: float) -> Numbers:
+        """From each speaker, to reach this bound. Negative where these speakers are too few."""
+        left_for_tokens = to_distance(bound) - self.between / (speakers + self.offset)
+        return self.within / (speakers * left_for_tokens)
+
+
+@dataclass(frozen=True)
+class Variability:
+    """One unit's variance components.
+
+    Running speech gives its tokens in clumps that share an utterance, and then RUNNING stands for WITHIN.
     """
 
     name: str
-    estimates: np.ndarray  # (1 + groups, 4) from stability.components
+    estimates: np.ndarray  # (1 + groups, 4) from stability.components: all speakers, then without each group
     rate: float  # tokens per minute of audio
-    borrowed: bool = False  # too rare to estimate, so the other units' average stands in
+    too_rare: bool = False  # to estimate, so the other units' average stands in
 
-    @property
-    def between(self) -> float:
-        return max(float(self.estimates[0, 0]), 0.0)
+    @cached_property
+    def by_tokens(self) -> OverlapCurve:
+        """For tokens drawn at random from each speaker."""
+        return self._curve(self.estimates[:, WITHIN])
 
-    @property
-    def within(self) -> float:
-        return max(float(self.estimates[0, 1]), 1e-9)
-
-    @property
-    def running(self) -> float:
-        return max(float(self.estimates[0, 2]), 1e-9)
-
-    @property
-    def offset(self) -> float:
-        return float(self.estimates[0, 3])
+    @cached_property
+    def by_minutes(self) -> OverlapCurve:
+        """For minutes of running speech from each speaker."""
+        return self._curve(self.estimates[:, RUNNING] / self.rate)
 
     @property
     def saturation(self) -> float:
         """Tokens per speaker past which more of them hardly help."""
-        return self.within / (SATURATION_SPEAKERS * -np.log(SATURATION_SHARE))
+        return self.by_tokens.within / (SATURATION_SPEAKERS * -np.log(SATURATION_SHARE))
 
-    def at_tokens(self, speakers: np.ndarray | float, tokens: np.ndarray | float) -> Band:
-        return self._band(speakers, tokens, running=False)
-
-    def at_minutes(self, speakers: np.ndarray | float, minutes: np.ndarray | float) -> Band:
-        """For `minutes` of running speech from each speaker."""
-        return self._band(speakers, self.rate * minutes, running=True)
-
-    def spread(self, running: bool) -> np.ndarray:
-        """(2, 2) covariance of `between` and the token term, scaled from one standard error to the 90% interval."""
-        left_out = self.estimates[1:, [0, 1 + running]]
-        groups = len(left_out)
-        freedom = max(int((left_out[:, 0] != self.estimates[0, 0]).sum()) - 1, 1)
-        return np.cov(left_out.T, bias=True) * (groups - 1) * student_95(freedom) ** 2
-
-    def _band(self, speakers: np.ndarray | float, tokens: np.ndarray | float, running: bool) -> Band:
-        x, y = 1 / (speakers + self.offset), 1 / (speakers * tokens)
-        distance = self.between * x + (self.running if running else self.within) * y
-        (xx, xy), (_, yy) = self.spread(running)
-        reach = np.sqrt(np.maximum(xx * x * x + 2 * xy * x * y + yy * y * y, 0))
-        # A variance's error is in proportion to it, so the interval is symmetric in the logarithm.
-        factor = np.exp(np.minimum(reach / distance, 50)) * (np.nan if self.borrowed else 1)
-        return Band(to_bound(distance), to_bound(distance * factor), to_bound(distance / factor))
+    def _curve(self, within: np.ndarray) -> OverlapCurve:
+        between = self.estimates[:, BETWEEN]
+        groups = len(between) - 1
+        groups_with_the_unit = int((between[1:] != between[0]).sum())
+        jackknife = (groups - 1) * np.cov(between[1:], within[1:], bias=True)
+        spread = jackknife * (np.nan if self.too_rare else student_95(groups_with_the_unit - 1) ** 2)
+        return OverlapCurve(
+            between=max(float(between[0]), 0.0),
+            within=max(float(within[0]), 1e-9),
+            offset=float(self.estimates[0, OFFSET]),
+            between_variance=float(spread[0, 0]),
+            covariance=float(spread[0, 1]),
+            within_variance=float(spread[1, 1]),
+        )
 
 
 def student_95(freedom: int) -> float:
-    """The 95th percentile of Student's t, within 0.5% from 3 degrees of freedom. scipy's is slow to import."""
-    z = _NORMAL_95
-    terms = z, (z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96, (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384
-    return sum(term / freedom**power for power, term in enumerate(terms))
+    """The 95th percentile of Student's t."""
+    return float(stdtrit(max(freedom, 1), 0.95))
 
 
 def from_estimates(estimates: dict[str, np.ndarray], rates: dict[str, float]) -> list[Variability]:
@@ -96,8 +122,10 @@ def from_estimates(estimates: dict[str, np.ndarray], rates: dict[str, float]) ->
 
 def overall(units: Sequence[Variability], name: str = "overall") -> Variability:
     """The units' distances in running speech, averaged with their rates as weights. Its tokens are the mean unit's."""
-    rates, estimates = np.array([unit.rate for unit in units]), np.array([unit.estimates for unit in units])
+    rates = np.array([unit.rate for unit in units])
+    estimates = np.array([unit.estimates for unit in units])
     # A common unit weighs more and has more tokens in equal measure, which leaves a plain mean of the token terms.
     mixed = estimates.mean(0)
-    mixed[:, [0, 3]] = np.average(estimates[:, :, [0, 3]], 0, rates)
+    for column in BETWEEN, OFFSET:
+        mixed[:, column] = np.average(estimates[:, :, column], axis=0, weights=rates)
     return Variability(name, mixed, float(rates.mean()))

@@ -11,12 +11,19 @@ import numpy as np
 
 from kaldi_stab.corpus.load import load_corpus
 from kaldi_stab.corpus.phone_classes import phone_classes
-from kaldi_stab.corpus.sample import take_census
+from kaldi_stab.corpus.sample import count_tokens
 from kaldi_stab.corpus.units import find_units
 from kaldi_stab.gaussians.bound import to_distance
 from kaldi_stab.jobs.runner import Runner
-from kaldi_stab.stability.similarity import MARGIN, PARTNER_MARGIN, SHAREABLE, compare, speaker_groups, take_inventory
-from kaldi_stab.stability.tables import pair_rows
+from kaldi_stab.report.similarity import pair_columns
+from kaldi_stab.stability.similarity import (
+    MARGIN,
+    PARTNER_MARGIN,
+    SHAREABLE,
+    accumulate_phones,
+    compare,
+    speaker_groups,
+)
 
 WELL_ATTESTED = 200  # tokens in each half
 
@@ -28,13 +35,18 @@ def main(data, ali, splits=30):
         in_first = np.random.default_rng(seed).permutation(len(corpus.speakers)) % 2 == 0
         halves = [corpus.take(side[corpus.speaker_of]) for side in (in_first, ~in_first)]
         groups = speaker_groups(*(half.speakers for half in halves))
-        sides = [take_inventory(half, take_census(half, find_units(half), 0), groups, Runner(), 0) for half in halves]
-        pairs = pair_rows(compare(*sides, MARGIN, PARTNER_MARGIN))
-        same = [p for p in pairs if p.phone1 == p.phone2 and min(p.tokens1, p.tokens2) >= WELL_ATTESTED]
-        shares.append(np.mean([p.verdict == SHAREABLE for p in same]))
-        distances += [to_distance(np.array([p.bound, p.sampling])) for p in same]
-        others = [p for p in pairs if p.phone1 != p.phone2 and p.verdict == SHAREABLE]
-        vowel_pairs += sum(classes.get(p.phone1) == classes.get(p.phone2) == "vowels" for p in others)
+        sides = [
+            accumulate_phones(half, count_tokens(half, find_units(half), 0), groups, Runner(), 0) for half in halves
+        ]
+        pairs = pair_columns(compare(*sides, MARGIN, PARTNER_MARGIN))
+        shareable, namesakes = pairs["verdict"] == SHAREABLE, pairs["phone1"] == pairs["phone2"]
+        same = namesakes & (np.minimum(pairs["tokens1"], pairs["tokens2"]) >= WELL_ATTESTED)
+        shares.append(shareable[same].mean())
+        distances += list(to_distance(np.column_stack([pairs["bound"], pairs["sampling"]])[same]))
+        vowels = [phone for phone, name in classes.items() if name == "vowels"]
+        vowel_pairs += (
+            shareable & ~namesakes & np.isin(pairs["phone1"], vowels) & np.isin(pairs["phone2"], vowels)
+        ).sum()
     measured, sampling = np.mean(distances, 0)
     print(f"shareable with themselves: mean {np.mean(shares):.0%}, worst split {min(shares):.0%}")
     print(f"splits with 90% or more: {np.sum(np.array(shares) >= 0.9)} of {splits}")

@@ -15,7 +15,7 @@ from timing import measure
 from kaldi_stab.gaussians.em import fit_mixture
 from kaldi_stab.gaussians.mixture import Mixture, normalise
 from kaldi_stab.gaussians.sampled_bound import pooled_bounds
-from kaldi_stab.stability.grid import Grid
+from kaldi_stab.stability.grid import DesignGrid
 
 RERUNS = 12
 
@@ -33,7 +33,8 @@ def quality(subsets, rng):
         for models in (ours, theirs)
     ]
     reruns = [
-        (pooled_bounds(theirs, Grid.precision, rng).bounds[0], baseline.equation_6(*fitted[:2])) for _ in range(RERUNS)
+        (pooled_bounds(theirs, DesignGrid.precision, rng).bounds[0], baseline.equation_6(*fitted[:2]))
+        for _ in range(RERUNS)
     ]
     return *held_out, *np.var(reruns, 0, ddof=1)
 

@@ -6,14 +6,14 @@ from small_corpus import frames_of, write_corpus
 
 from kaldi_stab.corpus import sample as sampling
 from kaldi_stab.corpus.load import load_corpus
-from kaldi_stab.corpus.sample import Census, sample_tokens, take_census, token_quota
+from kaldi_stab.corpus.sample import TokenCounts, count_tokens, sample_tokens, token_quota
 from kaldi_stab.corpus.units import find_units
 from kaldi_stab.jobs.runner import Runner
 
 
 def draw(corpus, kind="phone", most=100, seed=0):
-    census = take_census(corpus, find_units(corpus, kind), seed)
-    passes = sample_tokens(corpus, census, np.minimum(census.tokens, most), Runner(), seed, with_frames=True)
+    counts = count_tokens(corpus, find_units(corpus, kind), seed)
+    passes = sample_tokens(corpus, counts, np.minimum(counts.tokens, most), Runner(), seed, with_frames=True)
     return {sample.name: sample for samples in passes for sample in samples}
 
 
@@ -55,5 +55,5 @@ def test_several_passes_give_the_sample_of_one(tmp_path, monkeypatch):
 def test_the_quota_is_capped_yet_fills_a_cell_that_few_speakers_can():
     tokens = np.full((5000, 1), 150)
     tokens[-10:] = 400
-    quota = token_quota(Census(None, np.arange(5000), tokens, np.ones(1), 250), levels=[300])
+    quota = token_quota(TokenCounts(None, np.arange(5000), tokens, np.ones(1), 250), levels=[300])
     assert np.bincount(quota[:, 0])[[0, 150, 300]].tolist() == [4740, 250, 10]

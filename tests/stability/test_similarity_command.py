@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from page_controls import restoring, typing
 from small_corpus import edit, save, write_corpus
 
 from kaldi_stab import api
@@ -88,3 +89,29 @@ def test_one_speaker_is_too_little_data(tmp_path):
 
 def test_three_inputs_are_refused(cli, train, tmp_path):
     assert "DATA2 ALI2 OUT" in cli("similarity", *train, train[0], tmp_path / "out").err
+
+
+def test_too_little_data_is_not_reported_as_distinct(train, tmp_path):
+    ctm = relabelled(train[1], tmp_path, "AH", "AX", 300)
+    summary = api.similarity(train[0], train[1], tmp_path / "out", data2=train[0], ali2=ctm).summary
+    (about_it,) = [line for line in summary if line.endswith(": AX.")]
+    assert about_it.startswith("There is too little data to tell")
+    assert not [line for line in summary if "distinct" in line and "AX" in line]
+
+
+@pytest.mark.parametrize("act", [typing, restoring])
+def test_the_page_lists_one_phones_neighbours_in_the_other_corpus(simulated, train, tmp_path, open_page, act):
+    found = api.similarity(*train, tmp_path / "out", data2=simulated / "data/dev", ali2=simulated / "dev.ctm")
+    first, second = (f"{simulated.name}/data/{part}" for part in ("train", "dev"))
+    assert f"between {first} and {second}" in found.summary[0]
+    page = open_page(tmp_path / "out/report.html", act({"neighbours-phone": f"S of {second}"}))
+    table = re.search('<table id="neighbours".*?</table>', page)[0]
+    assert f"nearest in {first}" in table
+    nearest = [(pair.phone1, f"{pair.bound:.3f}", pair.verdict) for pair in found.pairs if pair.phone2 == "S"]
+    assert re.findall("<td>(.*?)</td>" * 3, table) == nearest[:10]
+
+
+def test_a_speaker_map_may_name_only_one_corpus(cli, simulated, train, tmp_path):
+    (tmp_path / "map").write_text("sim00 ann\nsim01 ann\n")
+    second = simulated / "data/dev", simulated / "dev.ctm"
+    assert cli("similarity", "--speaker-map", tmp_path / "map", *train, *second, tmp_path / "out").code == 0

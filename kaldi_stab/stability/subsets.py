@@ -1,4 +1,4 @@
-"""Measures cells: models of speaker-disjoint subsets, and the bound between each pair of them."""
+"""Models of speaker-disjoint subsets of S speakers × n tokens, and the bound between each pair of them."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,15 +13,15 @@ from kaldi_stab.gaussians.mixture import Mixture
 from kaldi_stab.gaussians.sampled_bound import pooled_bounds
 from kaldi_stab.gaussians.statistics import moments, variance_floor
 from kaldi_stab.ragged import ranges
-from kaldi_stab.stability.grid import Grid
+from kaldi_stab.stability.grid import DesignGrid
 
 _PAIRS_AT_ONCE = 4000
 
 
-class Cells:
-    """One unit's cells. A cell's draws are the same for every kind of model, however the work is split."""
+class SubsetModels:
+    """For one unit. A design's draws are the same for every kind of model, however the work is split."""
 
-    def __init__(self, sample: UnitSample, grid: Grid, seed: int) -> None:
+    def __init__(self, sample: UnitSample, grid: DesignGrid, seed: int) -> None:
         self.sample, self.grid, self.seed = sample, grid, seed
         self._prefix = _prefix_sums(sample.sums)
         self._floor = variance_floor(self._prefix[-1])
@@ -74,7 +74,7 @@ class Cells:
         """
         have = np.diff(self.sample.offsets)
         eligible = np.flatnonzero(have >= tokens)[: self.grid.pool]
-        rng = named_rng(self.seed, "draw", self.sample.name)  # shared by all cells, which keeps a surface smooth
+        rng = named_rng(self.seed, "draw", self.sample.name)  # shared by all designs, for a smooth surface
         rng.bit_generator.advance(2 * len(have) * first_draw)  # type: ignore[attr-defined]
         order, place = rng.random((draws, 2, len(have)))[..., eligible].transpose(1, 0, 2)
         starts = self.sample.offsets[eligible] + (place * (have[eligible] - tokens + 1)).astype(np.int64)

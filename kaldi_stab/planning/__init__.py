@@ -1,0 +1,1 @@
+"""What more speakers or more minutes will buy."""
