@@ -13,6 +13,7 @@ from kaldi_stab.report.plan_calculator import calculator
 from kaldi_stab.report.plan_summary import design_name, prices
 from kaldi_stab.report.plan_tables import PlanTables
 from kaldi_stab.report.stability import OVERLAP_IN_WORDS
+from kaldi_stab.report.stability_tables import Columns
 from kaldi_stab.report.tables import Table
 
 if TYPE_CHECKING:
@@ -37,9 +38,12 @@ def plan_sections(advice: Advice, tables: PlanTables) -> list[Section]:
     sections = [Section("The forecast of phone error", [_COLUMNS], tables=[budgets, errors])]
     if curve:
         caption = "Each dot is one recogniser. Each band is the 90% interval of the fall from the pilot's error."
-        figure = Figure("errors", caption, partial(_draw_learning_curve, advice.study, curve))
+        figure = Figure("errors", caption, partial(_draw_learning_curve, advice.study, curve, tables.trials))
+        trials = Table(
+            "trials", "Each recogniser's training speech, in minutes in all, and its error.", tables.trials, 0
+        )
         sections.insert(0, Section("Try other prices and designs", html=calculator(advice, curve)))
-        sections.append(Section("What the forecast rests on", [_METHOD], figures=[figure]))
+        sections.append(Section("What the forecast rests on", [_METHOD], figures=[figure], tables=[trials]))
     return [*sections, _overlap_section(advice, tables)]
 
 
@@ -58,15 +62,15 @@ def _overlap_section(advice: Advice, tables: PlanTables) -> Section:
     return Section("How stable each phone would be", [OVERLAP_IN_WORDS], tables=[*in_design, by_minutes, by_tokens])
 
 
-def _draw_learning_curve(study: PilotStudy, curve: ErrorCurve, canvas: "Canvas") -> None:
+def _draw_learning_curve(study: PilotStudy, curve: ErrorCurve, trials: Columns, canvas: "Canvas") -> None:
     title = "Phone error against the amount of training speech"
     axes = canvas.add_axes((0.09, 0.12, 0.88, 0.8), title=title, xlabel="minutes in all", ylabel="phone error, %")
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.minorticks_off()
-    trained_on = [trial.minutes.sum() for trial in study.trials]
-    measured = [100 * trial.errors / trial.phones for trial in study.trials]
-    axes.plot(trained_on, measured, "o", color="grey", markersize=4, label="measured on parts of the pilot")
+    axes.plot(
+        trials["minutes"], trials["error"], "o", color="grey", markersize=4, label="measured on parts of the pilot"
+    )
     axes.plot(study.minutes.sum(), curve.pilot_error, "D", color="black", zorder=3, label="the whole pilot, estimated")
 
     speakers, minutes = len(study.minutes), study.minutes.mean()

@@ -9,6 +9,7 @@ import numpy as np
 from kaldi_stab.planning.advice import Advice
 from kaldi_stab.planning.designs import DesignSize
 from kaldi_stab.planning.error_curve import ErrorCurve, Outcome
+from kaldi_stab.planning.trials import Trial
 from kaldi_stab.report.stability_tables import Columns, sorted_by, stacked
 from kaldi_stab.stability.variability import Band, Variability
 
@@ -22,6 +23,7 @@ class PlanTables:
     design: Columns
     budgets: Columns
     errors: Columns
+    trials: Columns
     phones: Columns
     forecast: Columns
     forecast_minutes: Columns
@@ -35,6 +37,7 @@ class PlanTables:
             design=_design_columns(advice),
             budgets=_budget_columns(advice),
             errors=_error_columns(advice.study.curve, *_every_pair(speakers, minutes)),
+            trials=_trial_columns(advice.study.trials),
             phones=_phone_columns(advice),
             forecast=stacked(by_tokens or [_no_rows(*_OVERLAP_COLUMNS)]),
             forecast_minutes=stacked(by_minutes or [_no_rows(*_OVERLAP_COLUMNS)]),
@@ -57,6 +60,16 @@ def _error_columns(curve: ErrorCurve | None, speakers: np.ndarray, minutes: np.n
     if curve is None:
         return _no_rows("speakers", "minutes", *Outcome._fields)
     return {"speakers": speakers, "minutes": minutes, **curve.outcome(speakers, minutes)._asdict()}
+
+
+def _trial_columns(trials: Sequence[Trial]) -> Columns:
+    return {
+        "fold": np.array([trial.fold + 1 for trial in trials]),
+        "speakers": np.array([len(trial.minutes) for trial in trials]),
+        "minutes": np.array([trial.minutes.sum() for trial in trials]),
+        "test_phones": np.array([trial.phones for trial in trials]),
+        "error": np.array([100 * trial.errors / trial.phones for trial in trials]),
+    }
 
 
 def _budget_columns(advice: Advice) -> Columns:
