@@ -96,6 +96,16 @@ def recipe(kaldi, kaldi_root, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def sox():
+    return need(shutil.which("sox"), "sox on PATH, through which Kaldi reads most audio")
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    return need(shutil.which("ffmpeg"), "ffmpeg on PATH, through which Kaldi reads MP3")
+
+
+@pytest.fixture(scope="session")
 def praat():
     return need(shutil.which("praat_nogui") or shutil.which("praat"), "Praat on PATH")
 

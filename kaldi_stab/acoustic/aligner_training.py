@@ -28,6 +28,7 @@ from kaldi_stab.errors import InputError
 from kaldi_stab.jobs.runner import Runner, map_threads
 from kaldi_stab.ragged import batch_bounds
 
+_LEAST_TOKENS = 200
 _SAMPLE_SECONDS = 3600
 _MONOPHONE_SECONDS = 1200
 _OPENING_SECONDS = 120, 900  # a long recording gives only its opening, so that the sample has several speakers
@@ -101,6 +102,11 @@ def _read_sample(corpus: Corpus, text: CorpusText, front_end: FrontEnd, runner: 
         raise InputError(
             f"Every utterance of {corpus.data.path} is too short for its transcript, at three frames of "
             f"{front_end.frame_shift:g} s a phone. Check its text and frame_shift."
+        )
+    if (tokens := text.transcripts.fewest_phones()[usable].sum()) < _LEAST_TOKENS:
+        raise InputError(
+            f"The transcripts of {corpus.data.path} have only {tokens} phones, and training an aligner needs "
+            f"{_LEAST_TOKENS}, or about half a minute of speech. Add speech, or use align --model."
         )
     opening = float(np.clip(_SAMPLE_SECONDS / len(usable), *_OPENING_SECONDS))
     rows = sample_rows(corpus, _SAMPLE_SECONDS, seed, usable, opening)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from joblib import Parallel, delayed
 
@@ -12,16 +13,24 @@ from kaldi_stab.corpus.simulated import simulate_corpus
 from kaldi_stab.jobs.progress import track
 from kaldi_stab.jobs.runner import job_count
 from kaldi_stab.output import output_folder
-from kaldi_stab.report.page import fragment
+from kaldi_stab.report.page import fragment, linked_pages
 
-# Each folder's question, command and options.
-_STEPS: dict[str, tuple[str, str, dict[str, str]]] = {
-    "stability": ("Is there enough data?", "stability", {}),
-    "train_10pc": ("What to train on?", "select", {"budget": "10%"}),
-    "plan": ("How much should be recorded?", "plan", {}),
-    "split": ("What to test on?", "split", {"test": "10%"}),
-    "variation": ("What varies?", "variation", {}),
-    "similarity": ("Which phones are alike?", "similarity", {}),
+
+class _Step(NamedTuple):
+    question: str
+    command: str
+    options: dict[str, str]
+
+
+# By folder, in the order in which a user meets them.
+_STEPS = {
+    "ali": _Step("When was each word said?", "align", {}),
+    "plan": _Step("What will more speech buy?", "plan", {}),
+    "train_10pc": _Step("What should I train on?", "select", {"budget": "10%"}),
+    "split": _Step("What should I test on?", "split", {"test": "10%"}),
+    "stability": _Step("Which phones are least stable?", "stability", {}),
+    "variation": _Step("What varies?", "variation", {}),
+    "similarity": _Step("Which phones are alike?", "similarity", {}),
 }
 
 
@@ -35,25 +44,27 @@ def demo(out: StrPath, *, seed: int = 0, nj: int | None = None) -> Demo:
     """Simulate a corpus in `out`/corpus, and run each analysis on it, into a folder of `out`."""
     check_seed(seed)
     out, nj = Path(out), job_count(nj)
-    data, ali = out / "corpus/data/train", out / "corpus/train.ctm"
-    with output_folder("demo", out / "corpus", ()) as stage:
-        simulate_corpus(stage, out / "corpus", seed)
-    # A first run is mostly numba compiling, which only processes can share out.
-    calls = (
-        delayed(_first_sentence)(command, data, ali, out / folder, seed=seed, nj=1, **options)
-        for folder, (_, command, options) in _STEPS.items()
-    )
-    sentences = track(Parallel(min(nj, len(_STEPS)), return_as="generator")(calls), "Demo", len(_STEPS))
-    answers = {folder: (_STEPS[folder][0], sentence) for folder, sentence in zip(_STEPS, sentences, strict=True)}
+    corpus = out / "corpus"
     with output_folder("demo", out, ()) as stage:
+        with output_folder("demo", corpus, ()) as corpus_stage:
+            simulate_corpus(corpus_stage, corpus, seed)
+        # A first run is mostly numba compiling, which only processes can share out.
+        calls = (delayed(_run_step)(step, corpus, out / folder, seed) for folder, step in _STEPS.items())
+        sentences = track(Parallel(min(nj, len(_STEPS)), return_as="generator")(calls), "Demo", len(_STEPS))
+        answers = {folder: (_STEPS[folder].question, said) for folder, said in zip(_STEPS, sentences, strict=True)}
         (stage / "report.html").write_text(fragment("demo.html", answers=answers), encoding="utf-8")
     summary = [
-        f"These results are for a simulated corpus, not real speech: {data}.",
+        f"These results are for a simulated corpus, not real speech: {corpus / 'data/train'}.",
         *(f"{question} {answer}" for question, answer in answers.values()),
         f"Open {out / 'report.html'} for the reports.",
     ]
     return Demo([out / name / "report.html" for name in _STEPS], summary)
 
 
-def _first_sentence(command: str, *arguments: Path, **options: object) -> str:
-    return getattr(api, command)(*arguments, **options).summary[0]
+def _run_step(step: _Step, corpus: Path, out: Path, seed: int) -> str:
+    """The first sentence of its summary. Analyses get the corpus's true alignment, so that none waits for align."""
+    inputs = {"lexicon": corpus / "lexicon.txt"} if step.command == "align" else {"ali": corpus / "train.ctm"}
+    links = {"demo": "../report.html"} | {other.command: f"../{folder}/report.html" for folder, other in _STEPS.items()}
+    with linked_pages(links):
+        result = getattr(api, step.command)(corpus / "data/train", out=out, seed=seed, nj=1, **inputs, **step.options)
+    return result.summary[0]

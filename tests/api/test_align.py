@@ -200,6 +200,12 @@ def test_a_model_that_cannot_serve_is_refused(aligned, dev, tmp_path, damage, me
         api.align(dev, tmp_path / "out", model=model)
 
 
+def test_a_few_utterances_are_too_few_to_train_on(dev, tmp_path):
+    api.subset(dev, tmp_path / "few", utt_list=["sim60-00", "sim60-01"])
+    with pytest.raises(InputError, match=r"needs 200.*--model"):
+        api.align(tmp_path / "few", tmp_path / "out")
+
+
 def test_missing_text_and_the_wrong_lexicon_are_named(dev, tmp_path):
     with pytest.raises(InputError, match="no transcripts to align"):
         api.stability(write_corpus(tmp_path / "bare")[0], None, tmp_path / "out")

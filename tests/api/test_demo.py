@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 from small_corpus import contents
 
 
@@ -6,5 +9,11 @@ def test_the_demo_labels_every_report_as_simulated_and_repeats_exactly(cli, tmp_
     assert ran.code == 0 and "simulated" in ran.out.splitlines()[0]
     first = contents(tmp_path)
     reports = [page for name, page in first.items() if name.endswith("report.html")]
-    assert len(reports) == 7 and all(b"simulated corpus" in page for page in reports)
+    assert len(reports) == 8 and all(b"simulated corpus" in page for page in reports)
+    links = [
+        (Path(name).parent, link)
+        for name, page in first.items()
+        for link in re.findall(rb'href="(.*?report.html)"', page)
+    ]
+    assert len(links) == 7 * 9 and all((tmp_path / folder / link.decode()).is_file() for folder, link in links)
     assert cli("demo", "--nj=1", tmp_path / "demo").code == 0 and contents(tmp_path) == first

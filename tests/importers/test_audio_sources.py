@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import struct
 import subprocess
 
@@ -21,7 +20,7 @@ from kaldi_stab.formats.kaldi.data_dir import read_data_dir
 from kaldi_stab.formats.kaldi.table import read_table
 from kaldi_stab.importers.samples import read_waveforms
 
-needs_sox = pytest.mark.skipif(not shutil.which("sox"), reason="Kaldi reads these through sox")
+needs_sox = pytest.mark.usefixtures("sox")
 
 
 @needs_sox
@@ -131,7 +130,7 @@ def test_our_own_wav_scp_is_read_with_neither_sox_nor_ffmpeg(tmp_path, monkeypat
     np.testing.assert_equal(features(tmp_path / "again"), features(tmp_path / "data"))
 
 
-@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="Kaldi reads MP3 through ffmpeg")
+@pytest.mark.usefixtures("ffmpeg")
 def test_ffmpeg_gives_kaldi_the_samples_of_an_mp3_that_we_read(tmp_path):
     audio(tmp_path / "corpus/a b.mp3", rate=32000, channels=2)
     write(tmp_path / "corpus/a b.TextGrid", textgrid([(f"{s} - phones", [(0, 1, "a")]) for s in "AB"], 1))

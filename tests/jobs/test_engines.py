@@ -13,6 +13,7 @@ stability = partial(api.stability, phones=["AH", "N"], speakers=[3], tokens=[5],
 COMMANDS = {
     "stability": stability,
     "plan": api.plan,
+    "align": lambda ali, **options: api.align(**options),
     "variation": api.variation,
     "select": partial(api.select, budget="10%"),
     "split": partial(api.split, test="10%"),
