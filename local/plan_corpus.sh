@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# How many speakers and minutes to record, forecast from a pilot corpus. Comes with kaldi_stab.
+# What more speakers or minutes will buy, forecast from a pilot corpus. Comes with kaldi_stab.
 
 stage=0
 nj=4
 cmd=run.pl
 seed=0
+money=
+target_gain=
 target_bound=
 speaker_cost=
 minute_cost=
@@ -18,7 +20,9 @@ if [ $# != 3 ] && [ $# != 4 ]; then
 Usage: $0 [options] <data-dir> <lang-dir> [<ali>] <out-dir>
  e.g.: $0 --speaker-cost 40 --minute-cost 2 data/pilot data/lang exp/plan
 A lexicon file may stand in place of <lang-dir>. With no <ali>, the corpus is aligned first.
-  --target-bound B the model overlap to reach, below 0.5
+  --money C        give the best design for this sum
+  --target-gain G  give the cheapest design for this fall in error, such as 20%
+  --target-bound B give the cheapest design for this model overlap, below 0.5
   --speaker-cost C the cost of one more speaker
   --minute-cost C  the cost of one more minute of speech
   --seed N         the random seed ($seed)
@@ -33,6 +37,7 @@ take_arguments "$@"
 
 if [ "$stage" -le 0 ]; then
   run_logged plan --nj "$nj" --cmd "$cmd" --seed "$seed" \
+    ${money:+--money "$money"} ${target_gain:+--target-gain "$target_gain"} \
     ${target_bound:+--target-bound "$target_bound"} \
     ${speaker_cost:+--speaker-cost "$speaker_cost"} ${minute_cost:+--minute-cost "$minute_cost"}
 fi

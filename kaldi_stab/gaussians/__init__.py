@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: mergeable sums, EM and the Bhattacharyya bound."""
+"""Arrays in, arrays out: sufficient statistics, EM and the Bhattacharyya bound."""

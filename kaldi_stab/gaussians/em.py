@@ -20,8 +20,8 @@ def fit_mixture(frames: np.ndarray, components: int, full: bool, rng: np.random.
     model = Mixture(*fit_diagonal(frames, order, components, MIXTURE_FLOOR, TOLERANCE, MAX_ITERATIONS))
     previous = -np.inf
     for _ in range(MAX_ITERATIONS if full else 0):
-        shares, log_density = normalise(model.log_joint(frames))
-        model = _estimate_full(frames, shares, MIXTURE_FLOOR)
+        responsibilities, log_density = normalise(model.log_joint(frames))
+        model = _estimate_full(frames, responsibilities, MIXTURE_FLOOR)
         score = float(log_density.mean(dtype=np.float64))
         if abs(score - previous) < TOLERANCE:
             break
@@ -29,12 +29,13 @@ def fit_mixture(frames: np.ndarray, components: int, full: bool, rng: np.random.
     return model
 
 
-def _estimate_full(frames: np.ndarray, shares: np.ndarray, floor: float) -> Mixture:
-    """(T, D) frames and (K, T) shares -> full covariances, with `floor` added so that they can be inverted."""
-    counts = shares.sum(1, np.float64) + 1e-6
-    means = shares @ frames / counts[:, None]
+def _estimate_full(frames: np.ndarray, responsibilities: np.ndarray, floor: float) -> Mixture:
+    """(T, D) frames and (K, T) responsibilities -> full covariances, with `floor` added so that they can be inverted."""
+    counts = responsibilities.sum(1, np.float64) + 1e-6
+    means = responsibilities @ frames / counts[:, None]
     weighted = (
-        (frames - mean) * root[:, None] for mean, root in zip(means.astype(np.float32), np.sqrt(shares), strict=True)
+        (frames - mean) * root[:, None]
+        for mean, root in zip(means.astype(np.float32), np.sqrt(responsibilities), strict=True)
     )
     covariances = np.stack([part.T @ part for part in weighted]) / counts[:, None, None]
     return Mixture(counts / counts.sum(), means, covariances + floor * np.eye(frames.shape[1]))

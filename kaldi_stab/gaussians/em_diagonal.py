@@ -75,13 +75,13 @@ def _iterate(
             linear[k, d], square[k, d] = means[k, d] / variances[k, d], -0.5 / variances[k, d]
             offset[k] -= 0.5 * (linear[k, d] * means[k, d] + np.log(variances[k, d]))
     counts, first, second = np.full(components, 1e-6), np.zeros((components, dim)), np.zeros((components, dim))
-    shares = np.empty((components, BLOCK), np.float32)
+    responsibilities = np.empty((components, BLOCK), np.float32)
     score = 0.0
     for start in range(0, used, BLOCK):
         block = blocks[start // BLOCK]
-        _score(block, offset, linear, square, shares)
-        score += _normalise(shares, min(BLOCK, used - start))
-        _accumulate(block, shares, counts, first, second)
+        _score(block, offset, linear, square, responsibilities)
+        score += _normalise(responsibilities, min(BLOCK, used - start))
+        _accumulate(block, responsibilities, counts, first, second)
     for k in range(components):
         weights[k] = counts[k] / counts.sum()
         for d in range(dim):
@@ -104,7 +104,7 @@ def _score(block: np.ndarray, offset: np.ndarray, linear: np.ndarray, square: np
 
 @compiled(fastmath=True)
 def _normalise(scores: np.ndarray, count: int) -> float:
-    """Turns (K, BLOCK) log scores into shares, 0 past `count`. Gives the sum of the frames' log-likelihoods."""
+    """Turns (K, BLOCK) log scores into responsibilities, 0 past `count`. Gives the sum of the frames' log-likelihoods."""
     top, total = scores[0].copy(), np.zeros(BLOCK, np.float32)
     for k in range(1, len(scores)):
         for t in range(BLOCK):
@@ -140,18 +140,18 @@ def _exp(x: np.float32) -> np.float32:
 
 @compiled(fastmath=True)
 def _accumulate(
-    block: np.ndarray, shares: np.ndarray, counts: np.ndarray, first: np.ndarray, second: np.ndarray
+    block: np.ndarray, responsibilities: np.ndarray, counts: np.ndarray, first: np.ndarray, second: np.ndarray
 ) -> None:
     components, dim = first.shape
     for k in range(components):
         count = np.float32(0)
         for t in range(BLOCK):
-            count += shares[k, t]
+            count += responsibilities[k, t]
         counts[k] += count
         for d in range(dim):
             sum1 = sum2 = np.float32(0)
             for t in range(BLOCK):
-                weighted = shares[k, t] * block[d, t]
+                weighted = responsibilities[k, t] * block[d, t]
                 sum1 += weighted
                 sum2 += weighted * block[d, t]
             first[k, d] += sum1

@@ -69,9 +69,9 @@ def _standard_normal(rows: int, columns: int, rng: np.random.Generator) -> np.nd
 def normalise(log_terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(K, T) logs -> each term's share of its column (K, T), and the log of each column's sum (T,)."""
     top = log_terms.max(0)
-    shares = np.exp(np.maximum(log_terms - top, -60))  # lower values would be slow denormals
-    total = shares.sum(0)
-    return shares / total, top + np.log(total)
+    responsibilities = np.exp(np.maximum(log_terms - top, -60))  # lower values would be slow denormals
+    total = responsibilities.sum(0)
+    return responsibilities / total, top + np.log(total)
 
 
 def pool(models: list[Mixture]) -> Mixture:

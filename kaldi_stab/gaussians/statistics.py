@@ -1,6 +1,6 @@
-"""Mergeable sums of frames, and the Gaussian that they give.
+"""The sufficient statistics of frames, and the Gaussian that they give.
 
-A row of sums is [count, Σx, Σx²], so 1 + 2D numbers. Sums merge by adding.
+Every part of the package lays them out as [count, Σx, Σx²], which is 1 + 2D numbers. They merge by adding.
 """
 
 import numpy as np
