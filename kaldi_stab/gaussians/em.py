@@ -30,7 +30,7 @@ def fit_mixture(frames: np.ndarray, components: int, full: bool, rng: np.random.
 
 
 def _estimate_full(frames: np.ndarray, responsibilities: np.ndarray, floor: float) -> Mixture:
-    """(T, D) frames and (K, T) responsibilities -> full covariances, with `floor` added so that they can be inverted."""
+    """(T, D) frames and (K, T) responsibilities -> full covariances, plus `floor` so that they can be inverted."""
     counts = responsibilities.sum(1, np.float64) + 1e-6
     means = responsibilities @ frames / counts[:, None]
     weighted = (

@@ -104,7 +104,7 @@ def _score(block: np.ndarray, offset: np.ndarray, linear: np.ndarray, square: np
 
 @compiled(fastmath=True)
 def _normalise(scores: np.ndarray, count: int) -> float:
-    """Turns (K, BLOCK) log scores into responsibilities, 0 past `count`. Gives the sum of the frames' log-likelihoods."""
+    """Turns (K, BLOCK) log scores into responsibilities, 0 past `count`. Gives the frames' log-likelihood."""
     top, total = scores[0].copy(), np.zeros(BLOCK, np.float32)
     for k in range(1, len(scores)):
         for t in range(BLOCK):

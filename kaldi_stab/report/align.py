@@ -68,7 +68,7 @@ def _about_fit(done: Completion) -> list[str]:
     if done.fit is not None:
         paragraphs.append(
             f"In this corpus, hearing a phone removes {done.fit.information:.0%} of the uncertainty about which phone "
-            f"it is. Usable alignments give 25% to 75%, and one is refused below {LEAST_INFORMATION:.0%}."
+            f"it is. Real speech gives 25% to 75%, and an alignment is refused below {LEAST_INFORMATION:.0%}."
         )
     return paragraphs
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,6 +39,20 @@ def _rounded(value: Any) -> Any:
     return value
 
 
+def _page_cells(column: list[Any]) -> list[tuple[str, bool]]:
+    """A column's fractions share their number of decimals, which gives the largest up to four figures."""
+    fractions = [abs(value) for value in column if isinstance(value, float)]
+    most = max(0, 4 - len(str(int(max(fractions, default=0)))))
+    decimals = next((n for n in range(most) if all(round(value, n) == value for value in fractions)), most)
+
+    def text(value: Any) -> str:
+        if not isinstance(value, float):
+            return "–" if value is None else str(value)
+        return f"{value:,.{decimals}f}" if round(value, decimals) or not value else f"{value:.2g}"
+
+    return [(text(value), not isinstance(value, str)) for value in column]
+
+
 @dataclass(frozen=True)
 class Table:
     """Written whole as `name`.tsv. None and NaN are missing values."""
@@ -66,13 +80,8 @@ class Table:
 
     def page_rows(self) -> list[list[tuple[str, bool]]]:
         """Each shown cell's text, and whether it is a number."""
-
-        def cell(value: Any) -> tuple[str, bool]:
-            if isinstance(value, float):
-                return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}", True
-            return "–" if value is None else str(value), not isinstance(value, str)
-
-        return [list(map(cell, row)) for row in islice(zip(*self.values.values(), strict=True), self.shown)]
+        columns = [_page_cells(column[: self.shown]) for column in self.values.values()]
+        return list(map(list, zip(*columns, strict=True)))
 
     def write(self, folder: Path) -> None:
         with (folder / f"{self.name}.tsv").open("w", encoding="utf-8", newline="") as stream:

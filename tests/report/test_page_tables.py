@@ -42,3 +42,9 @@ def test_a_long_table_says_that_it_scrolls_and_files_are_links(open_page, report
     page = open_page(report)
     assert "34 of 34 rows; scroll for more" in page
     assert re.findall(r'href="(.*?)"', page) == ["../plan/report.html", "a%20b.tsv", "results.json"]
+
+
+def test_a_column_shares_its_decimals_and_hides_no_small_value():
+    table = Table("t", "", {"fit": [8.4, 12.25, None], "p": [0.51234, 2e-7, 0.0], "cost": [1234.5, 20.0, 3.0]})
+    columns = [[text for text, _ in column] for column in zip(*table.page_rows(), strict=True)]
+    assert columns == [["8.40", "12.25", "–"], ["0.512", "2e-07", "0.000"], ["1,234", "20", "3"]]
