@@ -7,6 +7,7 @@ from kaldi_stab.api._options import CorpusOptions
 from kaldi_stab.api._paths import StrPath
 from kaldi_stab.api._session import open_session
 from kaldi_stab.corpus.budget import parse_budget
+from kaldi_stab.formats.alignment_source import AliLike
 from kaldi_stab.formats.kaldi.data_dir_writer import write_subset
 from kaldi_stab.formats.text import write_lines
 from kaldi_stab.report.split import LEFT_OUT_FILE, describe_split
@@ -24,7 +25,7 @@ class Split:
 
 def split(
     data: StrPath,
-    ali: StrPath | None,
+    ali: AliLike | None,
     out: StrPath,
     *,
     test: str | int,

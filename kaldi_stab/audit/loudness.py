@@ -61,6 +61,12 @@ def smoothed(levels: np.ndarray) -> np.ndarray:
     return means
 
 
+def typical_level(levels: np.ndarray) -> float:
+    """Midway between the quiet frames and the loud, whatever share of them is speech."""
+    ordered = np.sort(levels)
+    return (ordered[len(levels) // 20] + ordered[-1 - len(levels) // 20]) / 2
+
+
 def dynamic_range(levels: np.ndarray) -> float:
     """From the quietest frames to the loudest. Noise fills the quiet ones, and so narrows it."""
     ordered = np.sort(levels)

@@ -19,6 +19,7 @@ from kaldi_stab.ragged import batch_bounds
 
 # Audio is dead if its liveliest second has less than this share of the liveliness that is usual in the corpus.
 DEAD_LIVELINESS = 0.025
+_WHOLE_SHARE = 0.9
 _USUAL_QUANTILE = 0.75  # above the median, so that it holds when half of a corpus is dead
 
 
@@ -57,15 +58,19 @@ def screen(corpus: Corpus, runner: Runner, basis: Basis | None = None) -> Screen
     distinct = np.sort(compared[distinct])
     prints = Fingerprints(rows[distinct], found["anchors"][distinct], found["patches"][distinct])
     pairs = np.vstack([identical, find_near_copies(corpus, runner, basis, prints)])
-    return Screening(liveliness, _originals(corpus, pairs))
+    group_of = connected_groups(len(corpus.utts), pairs)
+    return Screening(liveliness, first_of_groups(group_of, is_cut_short(corpus, group_of)))
+
+
+def without_alignment(corpus: Corpus) -> Corpus:
+    no_tokens = Tokens.allocate(np.zeros(len(corpus.utts), np.int64))
+    return replace(corpus, tokens=no_tokens, phones=(), is_speech=np.zeros(0, bool))
 
 
 def every_utterance(corpus: Corpus) -> Corpus:
-    """The corpus with its unaligned utterances too, and so with no alignment."""
+    """The corpus with the utterances that were left out of it too, and so with no alignment."""
     person_of = corpus.persons.person_of
-    utts = sorted(person_of, key=lambda utt: (person_of[utt], utt))
-    no_tokens = Tokens.allocate(np.zeros(len(utts), np.int64))
-    return replace(corpus, utts=utts, tokens=no_tokens, phones=(), is_speech=np.zeros(0, bool))
+    return without_alignment(replace(corpus, utts=sorted(person_of, key=lambda utt: (person_of[utt], utt))))
 
 
 def stored_parts(corpus: Corpus, rows: np.ndarray) -> list[Stored]:
@@ -96,6 +101,7 @@ def _sketch_part(task: tuple[Stored, Basis]) -> Arrays:
     }
 
 
-def _originals(corpus: Corpus, pairs: np.ndarray) -> np.ndarray:
-    """Of each set of copies, the longest is the original, or the first of those."""
-    return first_of_groups(connected_groups(len(corpus.utts), pairs), -corpus.num_frames)
+def is_cut_short(corpus: Corpus, group_of: np.ndarray) -> np.ndarray:
+    """(rows,) whether each is clearly shorter than the longest of its group."""
+    longest = first_of_groups(group_of, -corpus.num_frames)
+    return corpus.num_frames < _WHOLE_SHARE * corpus.num_frames[longest]

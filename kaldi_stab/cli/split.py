@@ -3,14 +3,13 @@ from typing import Annotated, Any
 from typer import Option
 
 from kaldi_stab import api
-from kaldi_stab.cli.shared import Ali, Data, Out, analysis, print_summary
+from kaldi_stab.cli.shared import AliAndOut, Data, ali_and_out, analysis, print_summary
 
 
 @analysis
 def split(
     data: Data,
-    ali: Ali,
-    out: Out,
+    paths: AliAndOut,
     test: Annotated[
         str, Option(metavar="SIZE", help="The test set's size: 10%, 2h, 30m, 90s or a number of utterances.")
     ],
@@ -24,6 +23,7 @@ def split(
 
     \b
     Example:
-      kaldi-stab split --test 10% --dev 10% data/all exp/tri1_ali data/split
+      kaldi-stab split --test 10% --dev 10% data/all data/split
     """
+    ali, out = ali_and_out(paths)
     print_summary(api.split(data, ali, out, test=test, dev=dev, disjoint_text=disjoint_text, **options).summary)

@@ -3,21 +3,21 @@ from typing import Annotated, Any
 from typer import Option
 
 from kaldi_stab import api
-from kaldi_stab.cli.shared import Ali, Data, Out, analysis, print_summary
+from kaldi_stab.cli.shared import AliAndOut, Data, ali_and_out, analysis, print_summary
 
 
 @analysis
 def variation(
     data: Data,
-    ali: Ali,
-    out: Out,
-    components: Annotated[int, Option(metavar="N", help="Principal components to report.")] = 10,
+    paths: AliAndOut,
+    components: Annotated[int, Option(metavar="N", help="How many principal components to report.")] = 10,
     **options: Any,
 ) -> None:
-    """Find what varies between speakers, and rank outlying speakers and utterances.
+    """Find the main ways in which speakers differ, and who stands apart.
 
     \b
     Example:
-      kaldi-stab variation data/train exp/tri1_ali exp/variation
+      kaldi-stab variation data/train exp/variation
     """
+    ali, out = ali_and_out(paths)
     print_summary(api.variation(data, ali, out, components=components, **options).summary)

@@ -50,13 +50,14 @@ class Projection:
         }
         if len(shown) < len(self.points):
             text += f" {len(shown):,} of the {len(self.points):,} points are drawn."
-        figure = Figure("projection", f"The first components, by {self.traits[0].name}.", self._draw, (7.0, 3.6))
+        caption = f"The first principal components, coloured by {self.traits[0].name}, as a figure to keep."
+        figure = Figure("projection", caption, self._draw, (7.0, 3.6))
         return Section(title, [text], fragment("projection.html", data=data), [figure], tables)
 
     def _draw(self, canvas: "Canvas") -> None:
         (trait, colours), shown, count = _coloured(self.traits[0]), self.shown, len(self.explained)
         points, codes, size = self.points[shown], trait.codes[shown], np.clip(50 / np.sqrt(len(shown)), 1.5, 5)
-        canvas.subplots_adjust(left=0.09, right=0.98, bottom=0.13, top=0.87, wspace=0.25)
+        canvas.subplots_adjust(left=0.09, right=0.98, bottom=0.13, top=0.8, wspace=0.25)
         ups = range(1, min(count, 3)) or [0]
         for up, axes in zip(ups, canvas.subplots(1, len(ups), squeeze=False)[0], strict=True):
             pair, dense = [0, up], len(shown) > 1500
@@ -73,7 +74,15 @@ class Projection:
             axes.locator_params(nbins=4)
         # Matplotlib hides a label that begins with an underscore.
         labels = [f" {level[:24]}" for level in trait.levels]
-        canvas.legend(lines, labels, loc="upper center", ncols=4, markerscale=5 / size, handletextpad=0)
+        canvas.legend(
+            lines,
+            labels,
+            loc="upper center",
+            title=f"Principal components, by {trait.name[:40]}",
+            ncols=4,
+            markerscale=5 / size,
+            handletextpad=0,
+        )
 
 
 def _coloured(trait: Trait) -> tuple[Trait, Sequence[str]]:

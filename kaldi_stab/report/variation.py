@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kaldi_stab.audit.findings import FLAG_SCORE
+from kaldi_stab.audit.ranking import Ranking
+from kaldi_stab.report.audit_reasons import EXCLUDE, SCORE_TEXT, ranking_table, reason
 from kaldi_stab.report.figures import Figure
 from kaldi_stab.report.page import Section
 from kaldi_stab.report.projection import Projection, cluster_trait, component_columns
 from kaldi_stab.report.tables import Table
+from kaldi_stab.report.words import counted
 from kaldi_stab.variation.analysis import Variation
-from kaldi_stab.variation.outliers import FLAG_SCORE, Outliers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-EXCLUDE = "exclude.txt"
 _DESCRIBED_COMPONENTS = 3
 _NAMED_PHONES = 5
 _DRAWN_PHONES = 45
@@ -24,22 +26,16 @@ _DRAWN_PHONES = 45
 
 def describe_variation(found: Variation) -> tuple[list[str], list[Section]]:
     """The answer, and the sections of the page."""
-    speakers, utterances = found.speaker_outliers, found.utterance_outliers
     answer = [
         *(_component_sentence(found, pc) for pc in range(min(_DESCRIBED_COMPONENTS, len(found.explained)))),
-        f"The {len(speakers.names):,} speakers fall into {len(found.clusters.centroids)} clusters.",
-        _outlier_sentence(speakers, "speaker", ""),
-        _outlier_sentence(utterances, "utterance", f" {EXCLUDE} lists them for select --exclude."),
+        f"The {len(found.speakers):,} speakers fall into {counted(len(found.clusters.centroids), 'cluster')}.",
+        _speaker_sentence(found),
+        _utterance_sentence(found.utterance_outliers),
     ]
-    outliers = Section(
-        "Outliers",
-        [f"A score counts robust deviations from the corpus's median, and {FLAG_SCORE:g} or more is flagged."],
-        tables=[
-            _outlier_table("speaker_outliers", "speaker", speakers),
-            _outlier_table("outliers", "utterance", utterances),
-        ],
-    )
-    return answer, [_components_section(found), _speakers_section(found), _loadings_section(found), outliers]
+    advice = "An unusual speaker is often the one that a model most needs, so speakers are never excluded for you."
+    tables = [_speaker_outlier_table(found), ranking_table("outliers", found.utterance_outliers, shown=10)]
+    outliers = Section("What stands apart", [SCORE_TEXT, advice], tables=tables)
+    return answer, [_speakers_section(found), _components_section(found), _loadings_section(found), outliers]
 
 
 def _carriers(found: Variation, pc: int) -> tuple[str, float]:
@@ -50,31 +46,49 @@ def _carriers(found: Variation, pc: int) -> tuple[str, float]:
 
 
 def _component_sentence(found: Variation, pc: int) -> str:
-    opening = f"PC{pc + 1} holds {found.explained[pc]:.1%} of the variance between speakers"
-    if name := found.explanations[pc]:
-        association = found.associations[name]
-        auc = f" (AUC {association.auc[pc]:.2f})" if np.isfinite(association.auc[pc]) else ""
-        return f"{opening}, and {name} explains {association.share[pc]:.0%} of it{auc}."
+    name = "The main way in which the speakers differ, principal component 1 (PC1)," if pc == 0 else f"PC{pc + 1}"
+    opening = f"{name} holds {found.explained[pc]:.1%} of the variance between them."
+    if table := found.explanations[pc]:
+        tables = f"tables {table.replace(' × ', ' and ')} explain" if " × " in table else f"table {table} explains"
+        return f"{opening} The {tables} {found.associations[table].share[pc]:.0%} of it."
     phones, share = _carriers(found, pc)
-    return f"{opening}. No speaker table explains it; the phones {phones} carry {share:.0%} of it."
+    return f"{opening} No speaker table explains it. The phones {phones} carry {share:.0%} of it."
 
 
-def _outlier_sentence(outliers: Outliers, kind: str, remedy: str) -> str:
-    if not len(flagged := outliers.flagged):
-        return f"No {kind} stands apart from the rest."
-    count = f"{len(flagged):,} of {len(outliers.names):,} {kind}s stand{'s' * (len(flagged) == 1)} apart"
-    return f"{count}. The furthest is {outliers.names[flagged[0]]}: {outliers.reasons[flagged[0]]}.{remedy}"
+def _speaker_reason(found: Variation, speaker: int) -> str:
+    outliers = found.speaker_outliers
+    if outliers.scores[speaker] < FLAG_SCORE:
+        return ""
+    if outliers.is_far[speaker]:
+        return f"the voice is far from the average, most of all in {' '.join(outliers.furthest_phones[speaker])}"
+    return "most of the utterances match their phones poorly"
 
 
-def _outlier_table(name: str, kind: str, outliers: Outliers) -> Table:
-    order = outliers.order.tolist()
-    columns: dict[str, Sequence[object] | np.ndarray] = {
-        kind: [outliers.names[i] for i in order],
-        "score": outliers.scores[order],
-        "flagged": np.where(outliers.scores[order] >= FLAG_SCORE, "yes", "no"),
-        "reason": [outliers.reasons[i] for i in order],
-    }
-    return Table(name, f"Every {kind}, the furthest first, with the measure that it does worst on.", columns, 10)
+def _speaker_sentence(found: Variation) -> str:
+    if not len(flagged := found.speaker_outliers.flagged):
+        return "No speaker stands apart from the rest."
+    count = f"{counted(len(flagged), 'speaker')} {'stands' if len(flagged) == 1 else 'stand'} apart from the rest."
+    return f"{count} The furthest is {found.speakers[flagged[0]]}: {_speaker_reason(found, flagged[0])}."
+
+
+def _utterance_sentence(ranking: Ranking) -> str:
+    advice = "To check the transcripts word by word and find second copies, run kaldi-stab audit."
+    if not (count := len(ranking.flagged)):
+        return f"No utterance stands apart from the rest. {advice}"
+    return (
+        f"{count:,} of the {len(ranking.names):,} utterances {'is' if count == 1 else 'are'} flagged, and listed in "
+        f"{EXCLUDE} for select --exclude. The worst is {ranking.flagged[0]}: {reason(ranking.findings[0])}. {advice}"
+    )
+
+
+def _speaker_outlier_table(found: Variation) -> Table:
+    scores = found.speaker_outliers.scores
+    rows = [
+        (found.speakers[s], scores[s], "yes" if scores[s] >= FLAG_SCORE else "no", _speaker_reason(found, s))
+        for s in found.speaker_outliers.order.tolist()
+    ]
+    header = "speaker", "score", "flagged", "reason"
+    return Table.from_rows("speaker_outliers", "Every speaker, the furthest from the rest first.", header, rows, 10)
 
 
 def _components_section(found: Variation) -> Section:
@@ -90,27 +104,33 @@ def _components_section(found: Variation) -> Section:
     )
     associations = Table.from_rows(
         "associations",
-        "The share of each component that each table, or pair of tables, accounts for.",
+        "The share of each component that each table, or pair of tables, accounts for. For a table of two groups, auc "
+        "is how well the component separates them, from 0.5 for not at all to 1 for perfectly.",
         ("component", "table", "share", "auc", "p_value"),
         [(pc + 1, name, a.share[pc], a.auc[pc], a.p_value[pc]) for pc in pcs for name, a in found.associations.items()],
         shown=min(12, _DESCRIBED_COMPONENTS * len(found.associations)),
     )
-    return Section("Variance explained", tables=[components, associations])
+    text = "Shares in these tables run from 0 to 1. To test a guess at a cause, add it as a spk2* table and run again."
+    return Section("What explains each component", [text], tables=[components, associations])
 
 
 def _speakers_section(found: Variation) -> Section:
     clusters, outliers = found.clusters, found.speaker_outliers
     traits = [*sorted(found.traits, key=lambda trait: trait.name != found.explanations[0]), cluster_trait(clusters)]
-    columns = {"speaker": np.array(outliers.names), **component_columns(found.points), "cluster": clusters.labels + 1}
+    columns = {"speaker": np.array(found.speakers), **component_columns(found.points), "cluster": clusters.labels + 1}
     sizes = {"cluster": np.arange(len(clusters.centroids)) + 1, "speakers": np.bincount(clusters.labels)}
     tables = [
         Table("clusters", "Each cluster and its centroid.", sizes | component_columns(clusters.centroids)),
         Table("speakers", "Each speaker's components and cluster.", columns, shown=0),
     ]
     flagged = outliers.scores >= FLAG_SCORE
-    projection = Projection(outliers.names, found.points, found.explained, traits, flagged, clusters.centroids)
-    text = "Each point is a speaker; rest on one for its name. Crosses are centroids, and rings are outliers."
-    return projection.section("Speakers", text, tables)
+    projection = Projection(found.speakers, found.points, found.explained, traits, flagged, clusters.centroids)
+    text = (
+        "A speaker is described by the mean features of each phone, and a principal component is a direction in which "
+        "those descriptions differ most. Each point is a speaker, and shows its name under the pointer. Crosses mark "
+        "the centres of clusters, and rings mark speakers who stand apart."
+    )
+    return projection.section("How the speakers differ", text, tables)
 
 
 def _loadings_section(found: Variation) -> Section:
@@ -125,13 +145,25 @@ def _loadings_section(found: Variation) -> Section:
         "by": np.repeat(list(labels), [len(names) for names in labels.values()]),
         "name": np.array([str(name) for names in labels.values() for name in names]),
     }
-    caption = f"The share of each component in each phone (up to {_DRAWN_PHONES}), state and coefficient."
+    caption = (
+        f"How much of each component lies in each phone (up to {_DRAWN_PHONES} are drawn), in the start, middle and "
+        "end state of a phone, and in each feature coefficient."
+    )
     tables = [
-        Table("loading_shares", "The shares of the figure.", parts | component_columns(np.vstack(shares)), shown=0),
-        Table("loadings", "Every loading, with its sign.", every, shown=0),
+        Table(
+            "loading_shares", "The numbers behind the figure.", parts | component_columns(np.vstack(shares)), shown=0
+        ),
+        Table(
+            "loadings",
+            "The weight, or loading, of every phone, state and coefficient in each component.",
+            every,
+            shown=0,
+        ),
     ]
     return Section(
-        "Loadings", figures=[Figure("loadings", caption, partial(_draw_loadings, found.phones, shares))], tables=tables
+        "Where each component lies",
+        figures=[Figure("loadings", caption, partial(_draw_loadings, found.phones, shares))],
+        tables=tables,
     )
 
 
@@ -140,14 +172,14 @@ def _draw_loadings(phones: Sequence[str], shares: list[np.ndarray], canvas: "Can
     top = np.sort(np.argsort(-by_phone.max(axis=1), kind="stable")[:_DRAWN_PHONES])
     top = top[np.argsort(-by_phone[top, 0], kind="stable")]
     panels = [
-        ((0.08, 0.62, 0.9, 0.3), by_phone[top], 0, ""),
+        ((0.08, 0.6, 0.9, 0.26), by_phone[top], 0, ""),
         ((0.08, 0.12, 0.18, 0.3), by_state, 1, "state"),
         ((0.35, 0.12, 0.63, 0.3), by_coefficient, 0, "coefficient"),
     ]
     for place, values, first, label in panels:
         axes, along = canvas.add_axes(place), first + np.arange(len(values))
         lines = [axes.plot(along, share, f"{m}-", ms=3, lw=0.8)[0] for share, m in zip(values.T, "os^", strict=False)]
-        axes.set(xlabel=label, ylabel="%", ylim=(0, 1.1 * values.max()))
+        axes.set(xlabel=label, ylabel="Share (%)", ylim=(0, 1.1 * values.max()))
         axes.locator_params(axis="y", nbins=3)
         axes.locator_params(axis="x", nbins=7, integer=True)
     # Plain text draws several times faster than ticks.
@@ -155,4 +187,5 @@ def _draw_loadings(phones: Sequence[str], shares: list[np.ndarray], canvas: "Can
     axes.set_xticks([])
     for x, p in enumerate(top):
         axes.text(x, -0.04, phones[p][:8], transform=axes.get_xaxis_transform(), rotation=90, ha="center", va="top")
-    canvas.legend(lines, [f"PC{pc + 1}" for pc in range(len(lines))], loc="upper center", ncols=3)
+    canvas.legend(lines, [f"PC{pc + 1}" for pc in range(len(lines))], loc="upper right", ncols=3)
+    axes.set_title("Where each component lies", loc="left")

@@ -14,14 +14,14 @@ import soundfile
 from scipy.fft import dct
 
 from kaldi_stab.features.mfcc import MfccConfig, compute_mfcc
-from kaldi_stab.formats.audio import resample
 from kaldi_stab.formats.kaldi.data_dir import read_data_dir
 from kaldi_stab.formats.kaldi.data_dir_writer import write_data_dir
 from kaldi_stab.formats.kaldi.table import write_table
+from kaldi_stab.importers.resampling import resample
 
 RATE = 16000
 MFCC = MfccConfig(sample_frequency=RATE, use_energy=False, dither=1.0)
-TEXT_FAULTS = "another transcript", "half of the transcript", "one wrong word"
+TEXT_FAULTS = "another transcript", "half of the transcript", "one wrong word", "one wrong word, rare"
 AUDIO_FAULTS = "clipping", "noise at 0 dB", "silent", "zeros"
 COPIES = "copy", "copy, re-encoded", "copy, other speaker"
 FAULTS = *TEXT_FAULTS, "wrong speaker", *AUDIO_FAULTS, *COPIES
@@ -39,6 +39,7 @@ class Utterance:
 class Planted:
     fault_of: dict[str, str] = field(default_factory=dict)
     original_of: dict[str, str] = field(default_factory=dict)  # for a copy
+    renamed: list[str] = field(default_factory=list)  # the old ids of those given to another speaker
     wrong_word: dict[str, str] = field(default_factory=dict)
 
 
@@ -119,11 +120,13 @@ def damage_text(words: list[str], fault: str, texts: list[list[str]], rng: np.ra
     if fault == "half of the transcript":
         return words[: len(words) // 2] if rng.random() < 0.5 else words[-(len(words) // 2) :]
     while True:
-        other = texts[rng.integers(len(texts))]
+        other, place = texts[rng.integers(len(texts))], rng.integers(len(words))
         if fault == "one wrong word":
-            # A word as likely as the corpus makes it takes the place of any word, however short.
-            place = rng.integers(len(words))
+            # The new word is as likely as the corpus makes it, so it is often a short one such as "the".
             other = [*words[:place], str(rng.choice(other)), *words[place + 1 :]]
+        elif fault == "one wrong word, rare":
+            vocabulary = sorted({word for text in texts for word in text})
+            other = [*words[:place], vocabulary[rng.integers(len(vocabulary))], *words[place + 1 :]]
         if other != words:
             return other
 
@@ -145,6 +148,7 @@ def plant(corpus: dict[str, Utterance], each: int, seed: int, out: Path) -> Plan
             utt = f"{own.speaker}-x{number}"
         if fault == "wrong speaker":
             del corpus[source]
+            planted.renamed.append(source)
         elif fault in TEXT_FAULTS:
             own.words = damage_text(own.words, fault, texts, rng)
         elif own.audio:
@@ -155,7 +159,7 @@ def plant(corpus: dict[str, Utterance], each: int, seed: int, out: Path) -> Plan
             own.features = damage_features(own.features, fault, rng)
         if fault in COPIES:
             planted.original_of[utt] = source
-        if fault == "one wrong word":
+        if fault.startswith("one wrong word"):
             planted.wrong_word[utt] = next(a for a, b in zip(own.words, corpus[source].words, strict=True) if a != b)
         corpus[utt], planted.fault_of[utt] = own, fault
     write_corpus(corpus, out)

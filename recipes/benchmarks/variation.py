@@ -47,11 +47,11 @@ def main() -> None:
         clean = api.variation(args.data, args.ali, work / "out")
         print(*clean.summary[:-1], sep="\n")
         for fault in FAULTS:
-            utts = clean.utterance_outliers.names
+            utts = sorted(clean.utterance_outliers.names)
             planted = sorted(rng.choice(utts, round(0.02 * len(utts)), replace=False).tolist())
             plant(args.data, fault, planted, work / "data", rng)
             found = api.variation(work / "data", args.ali, work / "out")
-            top = [utts[i] for i in found.utterance_outliers.order[: round(0.04 * len(utts))]]
+            top = found.utterance_outliers.names[: round(0.04 * len(utts))]
             ranked, flagged = np.isin(planted, top).mean(), np.isin(planted, found.exclude).mean()
             print(f"{fault}: of {len(planted)}, {ranked:.0%} are in the first 4% and {flagged:.0%} are flagged")
             shutil.rmtree(work / "data")

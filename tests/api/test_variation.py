@@ -57,6 +57,7 @@ def test_faulty_utterances_are_flagged_with_their_reason_and_can_be_excluded(sim
     worst = rows_of(tmp_path / "out/outliers.tsv")[: len(planted)]
     assert sorted(row["utterance"] for row in worst) == planted
     assert all(reason in row["reason"] for row in worst)
+    assert {row["reason"] for row in rows_of(tmp_path / "out/outliers.tsv") if row["flagged"] == "no"} == {""}
     kept = api.select(data, ali, tmp_path / "s", budget="100%", method="random", exclude=tmp_path / "out/exclude.txt")
     assert set(planted).isdisjoint(kept.utts) and len(kept.utts) > 0.95 * len(read_ids(data / "utt2spk"))
 
@@ -82,6 +83,14 @@ def test_the_page_redraws_for_other_components_and_tables(simulated, tmp_path, o
     script += "const list = document.getElementById('projection-' + name); list.selectedIndex = index; list.onchange()}"
     plot = open_page(tmp_path / "out/report.html", script).partition('id="projection-plot"')[2].partition("</svg>")[0]
     assert plot.count("<circle") == 60 and ">PC8 (" in plot and ": 1</title>" in plot and "NaN" not in plot
+
+
+def test_the_page_follows_controls_that_the_browser_restores(simulated, tmp_path, open_page):
+    api.variation(simulated / "data/train", simulated / "train.ctm", tmp_path / "out")
+    # As after Back: the value changes with no event, and then the page is shown.
+    script = "document.getElementById('projection-colour').selectedIndex = 1; setTimeout = (later) => later()"
+    plot = open_page(tmp_path / "out/report.html", script).partition('id="projection-plot"')[2].partition("</svg>")[0]
+    assert ": 1</title>" in plot and ": f</title>" not in plot
 
 
 def test_three_speakers_are_enough_and_fewer_are_refused(cli, tmp_path):

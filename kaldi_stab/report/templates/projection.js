@@ -49,5 +49,7 @@ function drawProjection({ points, names, explained, centroids, colourings, ringe
   field("y").selectedIndex = Math.min(1, explained.length - 1);
   field("colour").append(...colourings.map((colouring) => new Option(colouring.name)));
   for (const name of ["x", "y", "colour"]) field(name).onchange = draw;
+  // After Back or Forward, the browser restores the controls only once the scripts have run.
+  addEventListener("pageshow", () => setTimeout(draw));
   draw();
 }

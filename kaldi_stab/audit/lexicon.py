@@ -1,0 +1,40 @@
+"""Words whose pronunciation hardly ever fits the audio."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kaldi_stab.acoustic.corpus_text import CorpusText
+from kaldi_stab.audit.hearing import Verdicts
+
+_LEAST_TOKENS = 4
+_BAD_LOG_RATIO = 2.0  # of a wrong word against a right one
+_LEAST_BAD_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class MisfitWord:
+    word: str
+    phones: tuple[str, ...]  # its likeliest pronunciation
+    tokens: int
+    bad_share: float
+    example: int  # a row of the corpus
+
+
+def find_misfit_words(text: CorpusText, verdicts: Verdicts) -> list[MisfitWord]:
+    """The commonest first."""
+    transcripts = text.transcripts.take(verdicts.rows)
+    is_aligned = verdicts.is_aligned.repeat(transcripts.counts)
+    word, ratios = transcripts.word[is_aligned], verdicts.word_ratios[is_aligned]
+    row = verdicts.rows.repeat(transcripts.counts)[is_aligned]
+    tokens = np.bincount(word, minlength=len(text.words))
+    bad_shares = np.bincount(word, ratios > _BAD_LOG_RATIO, len(text.words)) / tokens.clip(1)
+    example = np.zeros(len(text.words), np.int64)
+    example[word[ratios > _BAD_LOG_RATIO]] = row[ratios > _BAD_LOG_RATIO]
+
+    known, misfits = transcripts.pronunciations, []
+    for w in np.flatnonzero((tokens >= _LEAST_TOKENS) & (bad_shares >= _LEAST_BAD_SHARE) & ~text.is_unknown).tolist():
+        first, end = known.phone_offsets[known.word_offsets[w] :][:2]
+        phones = tuple(text.phones[phone] for phone in known.phone[first:end])
+        misfits.append(MisfitWord(text.words[w], phones, int(tokens[w]), float(bad_shares[w]), int(example[w])))
+    return sorted(misfits, key=lambda misfit: (-misfit.tokens, misfit.word))

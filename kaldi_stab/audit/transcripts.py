@@ -1,0 +1,140 @@
+"""The checks of each transcript against its audio, and of the lexicon."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+import numpy as np
+
+from kaldi_stab.acoustic.aligner_training import train_aligner
+from kaldi_stab.acoustic.aligning import ForcedAlignment
+from kaldi_stab.acoustic.completing import has_transcript, needs_aligning
+from kaldi_stab.acoustic.corpus_alignment import CorpusAlignment, least_fit, with_alignment
+from kaldi_stab.acoustic.corpus_text import CorpusText, Spelling, read_corpus_text
+from kaldi_stab.acoustic.fit_check import alignment_fit
+from kaldi_stab.acoustic.training import Recogniser
+from kaldi_stab.audit.adaptation import Adapted
+from kaldi_stab.audit.findings import CERTAIN_SCORE, FLAG_SCORE, Check, Fault, Finding
+from kaldi_stab.audit.hearing import Hearing, Verdicts
+from kaldi_stab.audit.judge import OTHER_TRANSCRIPT, WORDS_MISSING, WRONG_WORD
+from kaldi_stab.audit.lexicon import MisfitWord, find_misfit_words
+from kaldi_stab.audit.screening import without_alignment
+from kaldi_stab.audit.word_boundaries import text_in_aligned_phones
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.notes import Notes
+
+# A transcript's odds say how many times likelier its measures are with a fault than in the corpus as it is.
+_LEAST_ODDS, _CLEAR_ODDS = 14.0, 40.0
+# Between those, only the worst are flagged: this share of the corpus, and this many more for each clear fault.
+_DOUBTFUL_SHARE, _DOUBTFUL_PER_CLEAR = 0.0045, 0.4
+_UTTERANCE_WEIGHT = 0.75  # of the odds of missing words or another transcript, beside those of a wrong word
+_MOST_UNTRANSCRIBED = 0.2  # past this share, a corpus is taken to be partly transcribed on purpose
+
+
+class State(Enum):
+    CHECKED = auto()
+    NO_TEXT = auto()
+    TOO_FEW = auto()  # to learn from
+    TOO_POOR = auto()  # the transcripts as a whole do not fit
+
+
+class SpelledBy(Enum):
+    LEXICON = auto()
+    ALIGNMENT = auto()
+    LETTERS = auto()
+
+
+@dataclass(frozen=True)
+class TranscriptAudit:
+    check: Check
+    state: State
+    spelled_by: SpelledBy = SpelledBy.LEXICON
+    unknown_words: Counter[str] = field(default_factory=Counter)
+    misfit_words: list[MisfitWord] = field(default_factory=list)
+
+
+def check_transcripts(
+    corpus: Corpus, usable: np.ndarray, spelling: Spelling, runner: Runner, notes: Notes, seed: int
+) -> TranscriptAudit:
+    """`usable` (rows,) marks those whose audio is good enough to judge a transcript by."""
+    is_transcribed = has_transcript(corpus)
+    if not (usable & is_transcribed).any():
+        return TranscriptAudit(Check.certain(np.zeros_like(usable), Fault.NO_TRANSCRIPT), State.NO_TEXT)
+    is_rare = (~is_transcribed).mean() <= _MOST_UNTRANSCRIBED
+    if not is_rare:
+        what = "Utterances with no transcript, checked for their audio alone"
+        notes.add(what, corpus.utts[is_transcribed.argmin()], int((~is_transcribed).sum()))
+    checks = [Check.certain(~is_transcribed & is_rare, Fault.NO_TRANSCRIPT)]
+    trusts_alignment = corpus.aligned and not needs_aligning(corpus, spelling.lexicon is not None)
+    if trusts_alignment:
+        checks.append(Check.certain(is_transcribed & ~corpus.has_tokens, Fault.NOT_IN_ALIGNMENT))
+
+    if spelling.lexicon is not None:
+        speech_phones = [phone for phone, is_speech in zip(corpus.phones, corpus.is_speech, strict=True) if is_speech]
+        spelled_by, text = SpelledBy.LEXICON, read_corpus_text(corpus, spelling, speech_phones)
+    elif trusts_alignment:
+        spelled_by, text = SpelledBy.ALIGNMENT, text_in_aligned_phones(corpus)
+    else:
+        corpus = without_alignment(corpus)
+        spelled_by, text = SpelledBy.LETTERS, read_corpus_text(corpus, spelling)
+
+    has_words = text.transcripts.counts > 0
+    checks.append(Check.certain(is_transcribed & ~has_words, Fault.UNALIGNABLE))
+    recogniser, rows = train_aligner(corpus, text, runner, seed), np.flatnonzero(usable & has_words)
+    hearing = Hearing(corpus, recogniser, text.transcripts, runner)
+    sample = hearing.read_sample(rows, seed)
+    found = TranscriptAudit(Check.join(checks), State.TOO_POOR, spelled_by, text.unknown_words())
+    if _is_too_poor(corpus, recogniser, sample):
+        return found
+    if (verdicts := hearing.judge(rows, sample, seed)) is None:
+        return replace(found, state=State.TOO_FEW)
+    check = Check.join([*_weigh(verdicts, text, recogniser.front_end.frame_shift), *checks])
+    misfits = find_misfit_words(text, verdicts)
+    return replace(found, check=check, state=State.CHECKED, misfit_words=misfits)
+
+
+def _is_too_poor(corpus: Corpus, recogniser: Recogniser, sample: list[Adapted]) -> bool:
+    """By the test that `align` applies."""
+    if np.concatenate([part.speech.tokens.counts > 0 for part in sample]).mean() < 0.5:
+        return True
+    rows = np.concatenate([part.speech.rows for part in sample])
+    alignment = CorpusAlignment(rows, ForcedAlignment.join([part.first_pass for part in sample]), {})
+    fit = alignment_fit(with_alignment(without_alignment(corpus), alignment, recogniser))
+    return bool(fit and fit.fault)
+
+
+def _weigh(verdicts: Verdicts, text: CorpusText, frame_shift: float) -> list[Check]:
+    transcripts, rows = text.transcripts.take(verdicts.rows), len(text.transcripts.counts)
+    place_of = np.zeros(rows, np.int64)
+    place_of[verdicts.rows] = np.arange(len(verdicts.rows))
+    # Any one of the words may be the wrong one, so their likelihood ratios are averaged.
+    word_odds = np.add.reduceat(np.exp(verdicts.word_ratios), transcripts.offsets[:-1]) / transcripts.counts
+    utterance_odds = np.exp(verdicts.kind_ratios[:, [WORDS_MISSING, OTHER_TRANSCRIPT]]).sum(axis=1)
+    odds = np.where(verdicts.is_aligned, word_odds + _UTTERANCE_WEIGHT * utterance_odds, 0)
+
+    def finding(row: int) -> Finding:
+        place = place_of[row]
+        kind = WRONG_WORD + verdicts.kind_ratios[place, WRONG_WORD:].argmax()
+        if kind == WORDS_MISSING and utterance_odds[place] > 1:
+            return Finding(Fault.WORDS_MISSING, span=seconds(verdicts.worst_spans[place]))
+        first, end = transcripts.offsets[place : place + 2]
+        worst = first + verdicts.word_ratios[first:end].argmax()
+        fault = Fault.OTHER_TRANSCRIPT if kind == OTHER_TRANSCRIPT and utterance_odds[place] > 1 else Fault.WRONG_WORD
+        return Finding(fault, text.words[transcripts.word[worst]], seconds(verdicts.word_spans[worst]))
+
+    def seconds(span: np.ndarray) -> tuple[float, float]:
+        return float(span[0] * frame_shift), float(span[1] * frame_shift)
+
+    scores, unaligned_scores = np.zeros(rows), np.zeros(rows)
+    scores[verdicts.rows] = FLAG_SCORE * np.log1p(odds) / np.log1p(_flagging_odds(odds))
+    # What `align` would leave out is no fault if it fits once the voice is adapted to.
+    is_forced = (verdicts.fit < least_fit(verdicts.fit)) & (odds > _LEAST_ODDS / 4)
+    unaligned_scores[verdicts.rows] = np.where(verdicts.is_aligned, FLAG_SCORE * is_forced, CERTAIN_SCORE)
+    return [Check.of(scores, finding), Check.of(unaligned_scores, Finding(Fault.UNALIGNABLE))]
+
+
+def _flagging_odds(odds: np.ndarray) -> float:
+    clear = int((odds >= _CLEAR_ODDS).sum())
+    most = clear + round(_DOUBTFUL_SHARE * len(odds) + _DOUBTFUL_PER_CLEAR * clear)
+    return float(np.clip(np.sort(odds)[::-1][min(most, len(odds) - 1)] + 1e-3, _LEAST_ODDS, _CLEAR_ODDS))

@@ -1,0 +1,93 @@
+"""Whether each utterance's audio fits the alignment that it was given, where it is or a little earlier or later."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kaldi_stab.acoustic.model import AcousticModel
+from kaldi_stab.acoustic.phone_set import FIRST_SPEECH_PHONE
+from kaldi_stab.acoustic.reading import SpeechPart, sample_rows, speech_parts
+from kaldi_stab.acoustic.scoring import log_likelihoods
+from kaldi_stab.acoustic.speech import Speech
+from kaldi_stab.acoustic.training import Size, train_recogniser
+from kaldi_stab.audit.findings import FLAG_SCORE, Check, Fault, Finding, robust_scores, toward_limit
+from kaldi_stab.audit.screening import join_parts
+from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.tokens import STATES
+from kaldi_stab.jobs.runner import Runner
+from kaldi_stab.jobs.store import Arrays
+
+_SHIFT_SECONDS = np.array([0.03, 0.06, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5])
+_TRAINING_SECONDS = 3600
+_MOST_PDFS = 500  # of one Gaussian each, which is too few to learn a faulty utterance
+_LEAST_RATIO = -8  # for one frame, so that one odd phone does not condemn an utterance
+_TYPICAL_PHONES = 30  # fewer than this make a measure noisy, so it is discounted
+_SHIFT_NOISE = 2.0  # for one phone, in usual margins
+# As shares of the fit that is lost by a shift of half a second:
+_LEAST_LOSS = 0.3  # to be flagged, which matters where all utterances fit alike
+_LOSS_AFTER_SHIFT = 0.5  # the most that may remain, for a shift to be named
+
+
+@dataclass(frozen=True)
+class Timing:
+    phones: np.ndarray  # (rows,) of speech
+    shifts: np.ndarray  # (shifts,) seconds by which the alignment is moved later; the first is 0
+    fits: np.ndarray  # (rows, shifts) the mean log-likelihood ratio of the states against speech at large
+
+    def check(self) -> Check:
+        spoken, fit = self.phones > 0, self.fits[:, 0]
+        best = 1 + self.fits[:, 1:].argmax(axis=1)
+        shifted = self.fits[np.arange(len(fit)), best]
+        usual, unrelated = np.median(fit), np.median(self.fits[:, -1])
+        full_loss = max(usual - unrelated, 1e-6)
+        mismatch = robust_scores(-fit, spoken) * np.minimum(1, self.phones / _TYPICAL_PHONES) ** 0.25
+        mismatch = np.minimum(mismatch, FLAG_SCORE * (usual - fit) / (_LEAST_LOSS * full_loss))
+        # Where it is, an alignment usually fits better than at any shift by this margin.
+        margin = max(np.median(fit - shifted), 1e-6)
+        beaten = toward_limit((1 + (shifted - fit) / margin) / (1 + _SHIFT_NOISE / np.sqrt(self.phones.clip(1))))
+        misplaced = np.maximum(robust_scores(shifted - fit, spoken), beaten)
+        moves = (shifted > fit) & (usual - shifted < _LOSS_AFTER_SHIFT * full_loss)
+
+        def finding(row: int) -> Finding:
+            if moves[row]:
+                return Finding(Fault.SHIFTED, amount=-float(self.shifts[best[row]]))
+            return Finding(Fault.PHONES_DO_NOT_FIT)
+
+        measured = Check.of(np.maximum(mismatch, misplaced), finding)
+        return Check.join([Check.certain(~spoken, Fault.NO_SPEECH_ALIGNED), measured])
+
+
+def measure_timing(corpus: Corpus, runner: Runner) -> Timing:
+    rows = sample_rows(corpus, _TRAINING_SECONDS)
+    pdfs = min(_MOST_PDFS, Size.for_seconds(corpus.seconds[rows].sum()).pdfs // 2)
+    recogniser = train_recogniser(corpus, rows, runner, Size(pdfs, 0))
+    frame_shift = recogniser.front_end.frame_shift
+    steps = np.unique(np.rint(_SHIFT_SECONDS / frame_shift).clip(2)).astype(np.int64)
+    shifts = np.concatenate([[0], -steps, steps])
+    parts = speech_parts(corpus, np.arange(len(corpus.utts)), recogniser.front_end)
+    found = join_parts(
+        runner.map("Checking the alignment", _measure_part, [(p, recogniser.model, shifts) for p in parts])
+    )
+    return Timing(found["phones"], shifts * frame_shift, found["fits"])
+
+
+def _measure_part(task: tuple[SpeechPart, AcousticModel, np.ndarray]) -> Arrays:
+    part, model, shifts = task
+    return join_parts(_measure(model, speech, shifts) for speech in part.batches())
+
+
+def _measure(model: AcousticModel, speech: Speech, shifts: np.ndarray) -> Arrays:
+    """Each state is judged by its middle frame."""
+    tokens, utterances = speech.tokens, len(speech.rows)
+    spoken = np.flatnonzero(tokens.phone >= FIRST_SPEECH_PHONE)
+    utterance = np.repeat(np.arange(utterances), tokens.counts)[spoken].repeat(STATES)
+    lengths = tokens.state_frames[spoken].astype(np.int64)
+    middles = (tokens.start[spoken, None] + lengths.cumsum(axis=1) - (lengths + 1) // 2).ravel()
+    pdfs, background = model.tying.token_pdfs(tokens)[spoken].ravel(), model.background_log_likelihoods(speech)
+    first, last = speech.offsets[utterance], speech.offsets[utterance + 1] - 1
+    states, fits = np.bincount(utterance, minlength=utterances), []
+    for shift in shifts:
+        frames = (first + middles + shift).clip(first, last)
+        ratios = log_likelihoods(model.scorer, speech.frames.take(frames, axis=0), pdfs) - background[frames]
+        fits.append(np.bincount(utterance, ratios.clip(_LEAST_RATIO), utterances) / states.clip(1))
+    return {"phones": states // STATES, "fits": np.column_stack(fits).astype(np.float32)}
