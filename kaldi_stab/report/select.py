@@ -1,7 +1,8 @@
-"""What `select` chose and left out."""
+"""What `select` chose, and whether it is better than a random draw."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,157 +12,216 @@ from kaldi_stab.corpus.budget import Budget
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.report.figures import COLOURS, Figure
 from kaldi_stab.report.page import Section
-from kaldi_stab.report.projection import Projection, pca_section
+from kaldi_stab.report.projection import pca_section
+from kaldi_stab.report.select_check import check_section, check_sentence
 from kaldi_stab.report.tables import Table
-from kaldi_stab.selection.choose import rows_of
-from kaldi_stab.selection.closeness import DRAWS, Closeness, Comparison
+from kaldi_stab.report.words import counted, some
+from kaldi_stab.selection.candidates import Pool
+from kaldi_stab.selection.check import Check
+from kaldi_stab.selection.contents import DRAWS, Comparison, Contents
+from kaldi_stab.selection.guessing import Phones
 from kaldi_stab.selection.nearest_centroid import PcaRanking
-from kaldi_stab.speakers.clusters import CLUSTERED_COMPONENTS
-from kaldi_stab.speakers.components import principal_components
-from kaldi_stab.speakers.traits import make_trait, speaker_traits
+from kaldi_stab.speakers.traits import speaker_traits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-_NAMED_PHONES = 10
+_LEAST_DIFFERENCE = 0.02  # a smaller one is not worth a word, even when no draw reaches it
+_GUESSES = {
+    Phones.RECOGNISED: "Most of the speech has no transcript, so a recogniser trained on the rest guessed its phones.",
+    Phones.SEGMENTED: (
+        "The speech has no transcripts, so sounds cut at changes of the spectrum stood in for phones. "
+        "Five minutes or more of transcribed speech in the same directory would give a better choice."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one budget."""
+
+    budget: Budget
+    utts: set[str]
+    comparison: Comparison
+    check: Check | None
+
+
+@dataclass(frozen=True)
+class _Measure:
+    name: str  # a plural, which follows a number
+    subset: float
+    draws: np.ndarray
+
+    @property
+    def change(self) -> float:
+        """From the draws' mean, as a share of it."""
+        return self.subset / self.draws.mean() - 1
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.change) >= _LEAST_DIFFERENCE and not self.draws.min() <= self.subset <= self.draws.max()
 
 
 def describe_selection(
-    corpus: Corpus,
-    method: str,
-    budgets: Sequence[Budget],
-    subsets: Sequence[set[str]],
-    comparison: Comparison | None,
-    ranking: PcaRanking | None,
+    pool: Pool, method: str, phones: Phones, outcomes: Sequence[Outcome], ranking: PcaRanking | None
 ) -> tuple[list[str], list[Section]]:
     """The answer, and the sections of the page."""
-    durations, person_of = corpus.data.durations, corpus.persons.person_of
-    total, persons = sum(durations.values()), len(set(person_of.values()))
-    answer, rows, by_speaker = [], [], {}
-    for level, (budget, utts) in enumerate(zip(budgets, subsets, strict=True)):
-        seconds: Counter[str] = Counter()
-        for utt in sorted(utts):
-            seconds[person_of[utt]] += durations[utt]  # type: ignore[assignment]
-        chosen = seconds.total()
-        by_speaker[f"seconds_{budget.name}"] = np.array([seconds[name] for name in corpus.speakers], float)
-        rows.append((budget.text, len(utts), chosen, len(seconds)))
-        answer.append(
-            f"For a budget of {budget.text}, {method} chose {len(utts):,} of {len(durations):,} utterances: "
-            f"{_time(chosen)} of {_time(total)} ({chosen / total:.1%}), from {len(seconds):,} of {persons:,} speakers. "
-            f"It left out {_time(total - chosen)}."
-        )
-        if _is_short(budget, corpus, utts):
-            answer.append("That is less than the budget, because nothing more is allowed or fits.")
-        if comparison:
-            answer.append(_closeness(comparison, level))
-    if comparison and method == "match" and any(map(partial(_is_further, comparison), comparison.subsets)):
-        answer.append("A greater distance than random's is no fault: match leans toward a model with fewer errors.")
-    if not comparison:
-        answer.append("With no alignment, the phones that it covers are unknown.")
-    table = Table.from_rows("subsets", "Each subset.", ("budget", "utterances", "seconds", "speakers"), rows)
-    sections = [Section("What was chosen", tables=[table, *_speaker_tables(corpus, by_speaker)])]
-    if comparison:
-        sections.append(_phone_section(comparison, budgets))
+    corpus, answer = pool.corpus, []
+    for outcome in outcomes:
+        answer += _size_sentences(pool, method, outcome)
+        if method != "random":
+            answer.append(_comparison_sentence(_measures(outcome.comparison, phones)))
+        if phones is Phones.ALIGNED and (missed := _missed_phones(corpus, outcome)):
+            answer.append(f"It has no token of {some(missed)}.")
+        if outcome.check:
+            answer.append(check_sentence(outcome.check))
+    if phones in _GUESSES:
+        answer.append(_GUESSES[phones])
+    checks = {outcome.budget.text: outcome.check for outcome in outcomes if outcome.check}
+    if phones is Phones.ALIGNED and method != "random" and not checks:
+        answer.append("To measure what the choice is worth in phone errors, run it again with --check.")
+
+    sections = [check_section(checks)] if checks else []
+    sections += [_comparison_section(outcomes, phones), _chosen_section(pool, outcomes)]
+    if phones is Phones.ALIGNED:
+        sections.append(_phone_section(corpus, outcomes))
     if ranking:
-        sections.append(pca_section(ranking, rows_of(corpus.originals(), subsets[0])))
-    elif comparison:
-        sections += _speaker_section(corpus, comparison, by_speaker[f"seconds_{budgets[0].name}"], budgets[0])
+        sections.append(pca_section(ranking, np.flatnonzero(pool.holds(outcomes[0].utts))))
     return answer, sections
 
 
-def _time(seconds: float) -> str:
-    return f"{seconds / 3600:,.2f} h" if seconds >= 3600 else f"{max(seconds, 0) / 60:.1f} min"
-
-
-def _is_short(budget: Budget, corpus: Corpus, utts: set[str]) -> bool:
-    """By more than any one utterance."""
-    if budget.counts_utterances:
-        return len(utts) < budget.amount
-    return sum(corpus.data.durations[utt] for utt in utts) + corpus.seconds.max() < budget.amount
-
-
-def _closeness(comparison: Comparison, level: int) -> str:
-    subset = comparison.subsets[level]
-    covered, distances = (subset.tokens > 0).sum(axis=1), comparison.mean_distances(subset)
-    absent = (subset.tokens[0] == 0) & (comparison.tokens > 0)
-    missed = [phone for phone, is_absent in zip(comparison.phones, absent, strict=True) if is_absent]
-    names = " ".join(missed[:_NAMED_PHONES]) + (" and others" if len(missed) > _NAMED_PHONES else "")
-    coverage = f"{covered[0]} phones and misses {names}" if missed else f"all {covered[0]} phones"
-    return (
-        f"It covers {coverage}, and its phone models lie at a Bhattacharyya distance of {distances[0]:.3g} "
-        f"from the corpus's. Random draws of that duration have {_span(subset.speakers[1:], ',')} speakers, "
-        f"{_span(covered[1:], ',')} phones and a distance of {_span(distances[1:], '.3g')}."
-    )
-
-
-def _is_further(comparison: Comparison, subset: Closeness) -> bool:
-    own, *draws = comparison.mean_distances(subset)
-    return own > max(draws) + 1e-9
-
-
-def _span(values: np.ndarray, style: str) -> str:
-    return " to ".join(dict.fromkeys([format(values.min(), style), format(values.max(), style)]))
-
-
-def _speaker_tables(corpus: Corpus, chosen: dict[str, np.ndarray]) -> list[Table]:
-    seconds = {"seconds_available": np.bincount(corpus.speaker_of, corpus.seconds), **chosen}
-    order = np.argsort(-list(chosen.values())[-1], kind="stable")
-    columns = {"speaker": np.array(corpus.speakers), **seconds}
-    caption = "The seconds of each speaker, most chosen first."
-    tables = [Table("speakers", caption, {name: column[order] for name, column in columns.items()}, shown=10)]
-    rows = [
-        (trait.name, level, *sums)
-        for trait in speaker_traits(corpus)
-        for level, *sums in zip(trait.levels, *(np.bincount(trait.codes, s) for s in seconds.values()), strict=True)
+def _size_sentences(pool: Pool, method: str, outcome: Outcome) -> list[str]:
+    budget, durations, person_of = outcome.budget, pool.corpus.data.durations, pool.corpus.persons.person_of
+    total, (utterances, seconds, speakers) = sum(durations.values()), _size(pool.corpus, outcome.utts)
+    sentences = [
+        f"For a budget of {budget.text}, the {method} method chose {utterances:,} of "
+        f"{counted(len(durations), 'utterance')}. They last {_time(seconds)}, which is {seconds / total:.1%} of "
+        f"{_time(total)}, and come from {speakers:,} of {counted(len(set(person_of.values())), 'speaker')}."
     ]
-    groups = Table.from_rows("groups", "The seconds of each group of speakers.", ("table", "value", *seconds), rows)
-    return [groups, *tables] if rows else tables
+    spent, largest = (utterances, pool.sizes.max()) if budget.counts_utterances else (seconds, pool.seconds.max())
+    if spent + largest <= budget.amount:
+        sentences.append("That is less than the budget, because nothing more is allowed or fits.")
+    return sentences
 
 
-def _speaker_section(corpus: Corpus, comparison: Comparison, seconds: np.ndarray, budget: Budget) -> list[Section]:
-    """Nothing if the speakers do not differ."""
-    space = principal_components(comparison.speaker_vectors, CLUSTERED_COMPONENTS)
-    if not len(space.axes):
-        return []
-    traits = [*speaker_traits(corpus), make_trait("seconds chosen", [f"{amount:.0f}" for amount in seconds])]
-    points = space.project(comparison.speaker_vectors)
-    text = f"Speakers in their principal components. Rings are the {(seconds > 0).sum():,} in the {budget.text} subset."
-    return [Projection(corpus.speakers, points, space.explained, traits, seconds > 0).section("Speakers", text)]
+def _size(corpus: Corpus, utts: set[str]) -> tuple[int, float, int]:
+    """Utterances, seconds and speakers."""
+    seconds = sum(corpus.data.durations[utt] for utt in sorted(utts))
+    return len(utts), seconds, len({corpus.persons.person_of[utt] for utt in utts})
 
 
-def _phone_section(comparison: Comparison, budgets: Sequence[Budget]) -> Section:
-    header = "budget", "phone", "corpus_tokens", "tokens", "random_tokens", "distance", "random_distance"
-    rows = []
-    for budget, subset in zip(budgets, comparison.subsets, strict=True):
-        for p in np.argsort(subset.tokens[0], kind="stable"):
-            tokens, distances = subset.tokens[:, p], subset.distances[:, p]
-            figures = tokens[0], tokens[1:].mean(), distances[0], distances[1:].mean()
-            rows.append((budget.text, comparison.phones[p], comparison.tokens[p], *figures))
+def _time(seconds: float) -> str:
+    return f"{seconds / 3600:,.2f} h" if seconds >= 3600 else f"{seconds / 60:.1f} min"
+
+
+def _measures(comparison: Comparison, phones: Phones) -> list[_Measure]:
+    measures: dict[str, Callable[[Contents], float]] = {}
+    if phones is Phones.ALIGNED:
+        measures["phone tokens"] = lambda contents: contents.speech_tokens
+        measures["different triphones"] = lambda contents: contents.triphones
+        measures["seconds of speech without pauses"] = lambda contents: contents.speech_seconds
+    elif phones is not Phones.UNKNOWN:
+        measures["guessed phone tokens"] = lambda contents: contents.speech_tokens
+    measures["different sentences"] = lambda contents: contents.sentences
+    measures["speakers"] = lambda contents: contents.speakers
+    measures["effective speakers"] = lambda contents: contents.effective_speakers
+    found = [
+        _Measure(name, measure(comparison.subset), np.array(list(map(measure, comparison.draws))))
+        for name, measure in measures.items()
+    ]
+    return [measure for measure in found if measure.draws.all()]
+
+
+def _comparison_sentence(measures: Sequence[_Measure]) -> str:
+    clear = [measure for measure in measures if measure.is_clear]
+    if not clear:
+        return f"It does not clearly differ from {DRAWS} random draws that were made under the same limits."
+    differences = [
+        f"{abs(measure.change):.0%} {'more' if measure.change > 0 else 'fewer'} {measure.name}" for measure in clear
+    ]
+    sentence = f"Beside {DRAWS} random draws that were made under the same limits, it has {some(differences)}."
+    if clear[-1].name == "effective speakers":
+        own, drawn = clear[-1].subset, clear[-1].draws.mean()
+        sentence += f" That is, its time is spread as if {own:,.0f} speakers had equal shares, against {drawn:,.0f}."
+    return sentence
+
+
+def _comparison_section(outcomes: Sequence[Outcome], phones: Phones) -> Section:
     text = (
-        "The distance is Bhattacharyya's, between one Gaussian of a phone in the subset and in the corpus; 0 means "
-        "the same. The figure in the summary is the mean over the phones' tokens. It describes a subset and does not "
-        "score it: match leans away from the corpus on purpose, toward models that confuse fewer phones."
+        f"The {DRAWS} random draws have the subset's budget and limits, and come from the same utterances. Perturbed "
+        "copies are not counted. A triphone is a phone with its two neighbours. The effective number of speakers is "
+        "how many speakers with equal shares would spread the time as widely."
     )
-    caption = f"Each phone of the {budgets[0].text} subset, beside the same phone in {DRAWS} random draws."
-    return Section(
-        "Phones, beside random draws",
-        [text],
-        figures=[Figure("phones", caption, partial(_draw_phones, comparison), (7.0, 3.4))],
-        tables=[
-            Table.from_rows("phones", "The rarest first. Random figures are means of the draws.", header, rows, 10)
-        ],
-    )
+    header = "budget", "measure", "subset", "random_mean", "random_least", "random_most", "difference_percent"
+    rows = [
+        (outcome.budget.text, m.name, m.subset, m.draws.mean(), m.draws.min(), m.draws.max(), round(100 * m.change, 1))
+        for outcome in outcomes
+        for m in _measures(outcome.comparison, phones)
+    ]
+    measures, figures = _measures(outcomes[0].comparison, phones), []
+    if measures:
+        caption = f"The {outcomes[0].budget.text} subset and each random draw, against the mean of the draws."
+        figures.append(Figure("contents", caption, partial(_draw, measures), (7.0, 1.2 + 0.3 * len(measures))))
+    table = Table.from_rows("contents", "What each subset holds.", header, rows)
+    return Section("Beside random draws", [text], figures=figures, tables=[table])
 
 
-def _draw_phones(comparison: Comparison, canvas: "Canvas") -> None:
-    axes, subset = canvas.add_axes((0.1, 0.14, 0.88, 0.83)), comparison.subsets[0]
-    tokens = np.broadcast_to(comparison.tokens, subset.distances[1:].shape).ravel()
-    axes.plot(tokens, subset.distances[1:].ravel(), ".", color="0.65", markersize=4, label="random draws")
-    axes.plot(comparison.tokens, subset.distances[0], "o", color=COLOURS[0], markersize=4, label="chosen")
-    axes.set(xlabel="Tokens of the phone in the corpus", ylabel="Distance from the corpus's model")
-    if (subset.distances > 0).any():
-        axes.set(xscale="log", yscale="log")
-        axes.minorticks_off()
-        for axis in axes.xaxis, axes.yaxis:
-            axis.set_major_formatter("{x:,g}")
-    axes.legend()
+def _draw(measures: Sequence[_Measure], canvas: "Canvas") -> None:
+    height = canvas.get_figheight()
+    axes = canvas.add_axes((0.32, 0.5 / height, 0.66, 1 - 0.9 / height))
+    places = np.arange(len(measures))
+    draws = np.array([100 * (measure.draws / measure.draws.mean() - 1) for measure in measures])
+    axes.barh(places, [100 * measure.change for measure in measures], 0.6, color=COLOURS[0], label="the subset")
+    axes.plot(draws.ravel(), places.repeat(DRAWS), "|", color="0.15", markersize=12, label="random draws")
+    axes.set_yticks(places, [measure.name for measure in measures])
+    axes.set(xlabel="Difference from the mean of the draws (%)", ylim=(len(measures) - 0.5, -0.5))
+    axes.set_title("What the subset has more of", loc="left", fontsize=10, y=1)
+    canvas.legend(loc="upper right", ncols=2, columnspacing=1, handletextpad=0.4)
+
+
+def _chosen_section(pool: Pool, outcomes: Sequence[Outcome]) -> Section:
+    corpus = pool.corpus
+    sizes = [(outcome.budget.text, *_size(corpus, outcome.utts)) for outcome in outcomes]
+    tables = [Table.from_rows("subsets", "Each subset.", ("budget", "utterances", "seconds", "speakers"), sizes)]
+
+    seconds = {"available": np.bincount(corpus.speaker_of, pool.seconds)}
+    seconds |= {outcome.budget.name: _speaker_seconds(corpus, outcome.utts) for outcome in outcomes}
+    columns = {f"seconds_{name}": own for name, own in seconds.items()}
+    columns |= {f"percent_{name}": 100 * own / max(own.sum(), 1e-9) for name, own in seconds.items()}
+    groups = [
+        (trait.name, level, *(own[trait.codes == code].sum().round(1) for own in columns.values()))
+        for trait in speaker_traits(corpus)
+        for code, level in enumerate(trait.levels)
+    ]
+    if groups:
+        caption = "Each group of speakers, with its seconds and its share of what was available and of each subset."
+        tables.append(Table.from_rows("groups", caption, ("table", "value", *columns), groups))
+    order = np.argsort(-seconds[outcomes[-1].budget.name], kind="stable")
+    by_speaker = {"speaker": np.array(corpus.speakers)[order]}
+    by_speaker |= {name: own[order].round(2) for name, own in columns.items()}
+    tables.append(Table("speakers", "The same for each speaker, from the most chosen down.", by_speaker))
+    return Section("What was chosen", tables=tables)
+
+
+def _speaker_seconds(corpus: Corpus, utts: set[str]) -> np.ndarray:
+    seconds: dict[str, float] = defaultdict(float)
+    for utt in sorted(utts):
+        seconds[corpus.persons.person_of[utt]] += corpus.data.durations[utt]
+    return np.array([seconds[speaker] for speaker in corpus.speakers])
+
+
+def _missed_phones(corpus: Corpus, outcome: Outcome) -> list[str]:
+    absent = np.flatnonzero(corpus.is_speech & (outcome.comparison.subset.phone_tokens == 0))
+    return [corpus.phones[phone] for phone in absent if phone in corpus.tokens.phone]
+
+
+def _phone_section(corpus: Corpus, outcomes: Sequence[Outcome]) -> Section:
+    in_corpus, rows = np.bincount(corpus.tokens.phone, minlength=len(corpus.phones)), []
+    for outcome in outcomes:
+        own = outcome.comparison.subset.phone_tokens
+        drawn = np.mean([draw.phone_tokens for draw in outcome.comparison.draws], axis=0)
+        spoken = [phone for phone in np.argsort(own, kind="stable") if corpus.is_speech[phone]]
+        rows += [(outcome.budget.text, corpus.phones[p], in_corpus[p], own[p], drawn[p]) for p in spoken]
+    caption = "Each phone's tokens in the corpus, in the subset and in an average random draw, from the rarest up."
+    header = "budget", "phone", "corpus_tokens", "tokens", "random_tokens"
+    return Section("Phones", tables=[Table.from_rows("phones", caption, header, rows)])

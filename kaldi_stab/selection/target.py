@@ -1,103 +1,106 @@
-"""Adapts a survey to a small sample of the intended users.
+"""Which of the corpus's speakers are like a small sample of the intended users."""
 
-A few minutes of speech cannot fix thousands of Gaussians, but can say which of the corpus's speakers are like them.
-"""
-
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from kaldi_stab.acoustic.front_end import FrontEnd
+from kaldi_stab.acoustic.reading import SpeechPart, fit_front_end, read_components, sample_rows, speech_parts
 from kaldi_stab.corpus.corpus import Corpus
-from kaldi_stab.corpus.shard import Shard
-from kaldi_stab.corpus.tokens import STATES
 from kaldi_stab.errors import InputError
+from kaldi_stab.gaussians.em import fit_mixture
+from kaldi_stab.gaussians.mixture import Mixture, normalise
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
-from kaldi_stab.selection.acoustic_units import AcousticUnits, UnitSums, sum_owners
-from kaldi_stab.selection.survey import Scope, Survey, add_up, recognise_batch, survey_corpus
+from kaldi_stab.selection.coverage import Triphones, phone_numbers
 
-NEAREST_SHARE = 0.4  # of the corpus's duration
-_EMPHASIS = 0.7  # how far the phones' weights move from the corpus's toward the target's
-_MOST_RATIO = 10
-_PRIOR_FRAMES = 30
-_SPEAKER_SECONDS = 90  # enough to tell what a speaker is like
-_TARGET_SECONDS = 2 * 3600
-
-
-def survey_for_target(
-    corpus: Corpus, survey: Survey, target: Corpus, scope: Scope, runner: Runner, seed: int
-) -> Survey:
-    """A survey of the speakers who differ from the corpus in the way that the target does, and of its phones."""
-    counts, offset = _measure(target, corpus, survey, runner, seed)
-    likeness = _speaker_likeness(corpus, survey, offset, runner, seed)
-    rows = np.unique(corpus.source_of)
-    rows = rows[np.argsort(-likeness[corpus.speaker_of[rows]], kind="stable")]
-    ends = corpus.seconds[rows].cumsum()
-    nearest = survey_corpus(corpus, rows[: ends.searchsorted(NEAREST_SHARE * ends[-1]) + 1], scope, runner, seed)
-    return _emphasise(nearest, np.bincount(survey.units.state // STATES, counts))
+_GAUSSIANS = 32
+_FITTED_SECONDS = 1800
+_FITTED_FRAMES = 30_000
+_SPEAKER_SECONDS = 60  # enough to tell what a speaker is like
+_PRIOR_FRAMES = 16
+_PRIOR_TOKENS = 20_000  # a target with this many decides half of the wanted triphones
 
 
-def _emphasise(survey: Survey, wanted: np.ndarray) -> Survey:
-    """Makes each speech phone count more nearly as it does in `wanted` (model phones,), the target's frames."""
-    phone = survey.units.state // STATES
-    found = np.bincount(phone, survey.counts)
-    ratio = wanted[1:] / max(wanted[1:].sum(), 1) * found[1:].sum() / found[1:].clip(1)
-    factor = np.r_[1, 1 + _EMPHASIS * (ratio.clip(max=_MOST_RATIO) - 1)][phone]
-    scaled = {name: factor * getattr(survey, name) for name in ("counts", "weight_slope", "confusion")}
-    return replace(survey, slope=factor[:, None] * survey.slope, **scaled)
+@dataclass(frozen=True)
+class Target:
+    speaker_vectors: np.ndarray  # (speakers, dimensions) supervectors of the corpus, with a mean of zero
+    vector: np.ndarray  # (dimensions,) the mean of the target's speakers
+    triphones: np.ndarray | None  # (BUCKETS,) its tokens, if it is aligned
+
+    @property
+    def likeness(self) -> np.ndarray:
+        """(speakers,) how far each differs from the corpus in the way that the target does."""
+        return self.speaker_vectors @ self.vector
+
+    def speakers_like(self, supply: np.ndarray, least: float) -> np.ndarray:
+        """(speakers,) marks as many of the likest as bring their mean nearest the target, and supply at least this."""
+        order = np.argsort(-self.likeness, kind="stable")
+        means = self.speaker_vectors[order].cumsum(axis=0)
+        means /= np.arange(1, len(order) + 1)[:, None]
+        nearest = np.linalg.norm(means - self.vector, axis=1).argmin()
+        enough = supply[order].cumsum().searchsorted(least)
+        return np.argsort(order) <= max(nearest, enough)
+
+    def blend_triphones(self, wanted: np.ndarray) -> np.ndarray:
+        """Moves the wanted counts (BUCKETS,) toward the target's proportions."""
+        if self.triphones is None:
+            return wanted
+        return (_PRIOR_TOKENS * wanted + wanted.sum() * self.triphones) / (_PRIOR_TOKENS + self.triphones.sum())
 
 
-def _measure(
-    target: Corpus, corpus: Corpus, survey: Survey, runner: Runner, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The target's frames in each unit (units,), and its offset from the corpus there (units, width)."""
-    units = survey.units
-    if target.aligned:
-        numbers = dict(zip(corpus.phones, units.model_phone.tolist(), strict=True))
-        speech = [phone for phone, spoken in zip(target.phones, target.is_speech, strict=True) if spoken]
-        if len(unknown := [phone for phone in speech if phone not in numbers]) > len(speech) / 2:
-            raise InputError(
-                f"--target-ali has phones such as {unknown[0]} that ALI lacks. Leave it out, or join the two sets "
-                "with --phone-map."
-            )
-        units = replace(units, model_phone=np.array([numbers.get(phone, 0) for phone in target.phones]))
-    order = np.random.default_rng([seed, 3]).permutation(len(target.utts))
-    rows = np.sort(order[: target.seconds[order].cumsum().searchsorted(_TARGET_SECONDS) + 1])
-    follows = survey.follows[:0] if target.aligned else survey.follows
-    tasks = [(shard, units, follows) for shard in target.shards(rows)]
-    total = add_up(runner.map("Reading the target", _sum_target, tasks))
-    counts = total["counts"][:, None]
-    return total["counts"], (total["sums"] - counts * survey.centre) / (counts + _PRIOR_FRAMES)
+def describe_target(corpus: Corpus, sample: Corpus, runner: Runner, seed: int) -> Target:
+    """It needs no transcripts, as speakers are compared under one mixture of all speech."""
+    triphones = _triphones_in_corpus_phones(corpus, sample) if sample.aligned else None
+    front_end = fit_front_end(corpus)
+    speech = read_components(corpus, sample_rows(corpus, _FITTED_SECONDS, seed), front_end, runner)
+    frames = front_end.apply(speech).frames
+    frames = np.ascontiguousarray(frames[:: 1 + len(frames) // _FITTED_FRAMES])
+    mixture = fit_mixture(frames, min(_GAUSSIANS, len(frames)), False, np.random.default_rng(seed))
+    speakers, users = (_supervectors(each, front_end, mixture, runner, seed) for each in (corpus, sample))
+    centre = speakers.mean(axis=0)
+    return Target(speakers - centre, users.mean(axis=0) - centre, triphones)
 
 
-def _sum_target(task: tuple[Shard, AcousticUnits, np.ndarray]) -> Arrays:
-    """With a bigram, the recogniser stands in for the alignment."""
-    shard, units, follows = task
-    sums = UnitSums(units, shard.stored.num_frames.sum(keepdims=True))
-    for batch in shard.batches():
-        heard = [part[2].argmax(axis=1) for part in recognise_batch(batch, units, follows)] if len(follows) else None
-        sums.add(batch, 0 * batch.rows, np.concatenate(heard, dtype=np.int32) if heard else None)
-    return sums.totals()
+def _triphones_in_corpus_phones(corpus: Corpus, sample: Corpus) -> np.ndarray:
+    number = dict(zip(corpus.phones, phone_numbers(corpus).tolist(), strict=True))
+    spoken = [phone for phone, is_speech in zip(sample.phones, sample.is_speech, strict=True) if is_speech]
+    unknown = [phone for phone in spoken if phone not in number]
+    if 2 * len(unknown) > len(spoken):
+        raise InputError(
+            f"--target-ali has phones such as {unknown[0]} that the corpus lacks. Leave it out, or join the two sets "
+            "with --phone-map."
+        )
+    numbers = np.array([number.get(phone, 0) for phone in sample.phones])
+    return Triphones.of(sample.tokens, numbers).totals(np.ones(len(sample.utts)))
 
 
-def _speaker_likeness(corpus: Corpus, survey: Survey, offset: np.ndarray, runner: Runner, seed: int) -> np.ndarray:
-    """(speakers,) how far each one's speech frames lie, on average, in the direction of `offset`."""
-    rows = np.random.default_rng([seed, 4]).permutation(np.unique(corpus.source_of))
+def _supervectors(corpus: Corpus, front_end: FrontEnd, mixture: Mixture, runner: Runner, seed: int) -> np.ndarray:
+    """(speakers, Gaussians × DIM) how far each speaker moves the mixture's means, in deviations."""
+    rows = np.random.default_rng([seed, 4]).permutation(len(corpus.utts))
     rows = rows[np.argsort(corpus.speaker_of[rows], kind="stable")]
-    speaker, before = corpus.speaker_of[rows], corpus.seconds[rows].cumsum() - corpus.seconds[rows]
-    shards = corpus.shards(np.sort(rows[before - before[speaker.searchsorted(speaker)] < _SPEAKER_SECONDS]))
-    direction = (offset * survey.is_speech[:, None]).astype(np.float32)
-    tasks = [(shard, survey, direction) for shard in shards]
-    products, frames = np.hstack([result["sums"] for result in runner.map("Comparing speakers", _project, tasks)])
-    speaker, count = corpus.speaker_of[np.concatenate([shard.rows for shard in shards])], len(corpus.speakers)
-    return np.bincount(speaker, products, count) / (np.bincount(speaker, frames, count) + _PRIOR_FRAMES)
+    starts = corpus.seconds[rows].cumsum() - corpus.seconds[rows]
+    own_starts = starts - starts[corpus.speaker_of.searchsorted(corpus.speaker_of)]
+    parts = speech_parts(corpus, np.sort(rows[own_starts < _SPEAKER_SECONDS]), front_end)
+
+    counts = np.zeros((len(corpus.speakers), len(mixture.weights), 1), np.float32)
+    sums = np.zeros((len(corpus.speakers), *mixture.means.shape), np.float32)
+    tasks = [(part, mixture) for part in parts]
+    for part, result in zip(parts, runner.map("Comparing speakers", _sum_utterances, tasks), strict=True):
+        np.add.at(counts[:, :, 0], corpus.speaker_of[part.rows], result["counts"])
+        np.add.at(sums, corpus.speaker_of[part.rows], result["sums"])
+    sums -= counts * mixture.means.astype(np.float32)
+    sums /= counts + _PRIOR_FRAMES
+    sums *= np.sqrt(mixture.weights[:, None] / mixture.covariances)
+    return sums.reshape(len(sums), -1)
 
 
-def _project(task: tuple[Shard, Survey, np.ndarray]) -> Arrays:
-    """(2, utterances): the sum of the speech frames' products with `direction`, and their count."""
-    shard, survey, direction = task
-    sums = sum_owners(shard, np.arange(len(shard.rows)), survey.units, survey.centre.astype(np.float32))
-    used = slice(sums.offsets[-1])
-    unit = sums.unit[used]
-    entries = np.einsum("ew,ew->e", sums.sums[used], direction[unit]), sums.count[used] * survey.is_speech[unit]
-    return {"sums": np.add.reduceat(entries, sums.offsets[:-1], axis=1)}
+def _sum_utterances(task: tuple[SpeechPart, Mixture]) -> Arrays:
+    part, mixture = task
+    counts, sums = [], []
+    for speech in part.batches():
+        for frames in np.split(speech.frames, speech.offsets[1:-1]):
+            responsibilities, _ = normalise(mixture.log_joint(frames))
+            counts.append(responsibilities.sum(axis=1))
+            sums.append(responsibilities @ frames)
+    return {"counts": np.array(counts), "sums": np.array(sums)}

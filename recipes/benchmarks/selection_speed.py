@@ -13,7 +13,7 @@ if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
     data, ctm = sys.argv[1:]
-    runs = {"match": [data, ctm], "match, no alignment": [data], "pca": ["--method=pca", data, ctm]}
+    runs = {"match": [data, ctm], "pca": ["--method=pca", data, ctm]}
     for name, arguments in runs.items():
         with tempfile.TemporaryDirectory() as out:
             print(f"{name}: {measure('kaldi-stab', 'select', '--budget=5%', *arguments, out)}", flush=True)

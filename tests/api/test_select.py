@@ -5,16 +5,14 @@ import subprocess
 import sys
 from collections import Counter
 
+import kaldiio
 import numpy as np
 import pytest
 from small_corpus import contents, edit, save, write_corpus
 
 from kaldi_stab import api
-from kaldi_stab.corpus.load import load_corpus
 from kaldi_stab.formats.kaldi.data_dir import read_data_dir
 from kaldi_stab.formats.text import write_lines
-from kaldi_stab.jobs.runner import Runner
-from kaldi_stab.selection.closeness import compare
 
 METHODS = ["match", "pca", "random"]
 
@@ -32,6 +30,15 @@ def train(simulated):
     return read_data_dir(simulated / "data/train")
 
 
+def write_lively_corpus(folder, **options):
+    """write_corpus gives steady noise, which is dead audio."""
+    data, ctm, matrices = write_corpus(folder, **options)
+    swell = np.repeat(np.float32([0, 20, 40, 20, -20, 0]), 10)[:, None]
+    matrices = {utt: matrix + swell for utt, matrix in matrices.items()}
+    save(data, matrices)
+    return data, ctm, matrices
+
+
 def seconds(data, utts):
     return sum(data.durations[utt] for utt in utts)
 
@@ -40,7 +47,7 @@ def genders(data, utts):
     return Counter(data.table("spk2gender")[data.utt2spk[utt]] for utt in utts)
 
 
-@pytest.mark.parametrize("options", [*({"method": m} for m in METHODS), {"ali": None}, {"shard_hours": 0.1}], ids=str)
+@pytest.mark.parametrize("options", [*({"method": m} for m in METHODS), {"shard_hours": 0.1}], ids=str)
 def test_nested_budgets_are_filled_to_within_an_utterance(select, train, options):
     result = select(budget="30%,90s", **options)
     assert [folder.name for folder in result.folders] == ["90s", "30pc"]
@@ -64,23 +71,86 @@ def test_the_limits_combine(select, train, tmp_path, options):
     assert any("stranger" in line for line in result.summary)
 
 
-@pytest.mark.parametrize("shard_hours", [6, 0.1])
-def test_match_is_closer_to_the_corpus_than_random_draws(select, simulated, shard_hours):
-    corpus, utts = (
-        load_corpus(simulated / "data/train", simulated / "train.ctm"),
-        select(budget="5%", shard_hours=shard_hours).utts,
+def table(path):
+    header, *rows = (line.split("\t") for line in path.read_text().splitlines())
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+@pytest.mark.parametrize("shard_hours", [0.2, 0.05], ids=["shortlist", "coverage alone"])
+def test_the_summary_tells_truly_what_the_subset_has_more_of(select, simulated, tmp_path, shard_hours):
+    result = select(budget="2m", shard_hours=shard_hours)
+    found = {row["measure"]: row for row in table(tmp_path / "out/contents.tsv")}
+    lines = map(str.split, (simulated / "train.ctm").read_text().splitlines())
+    tokens = sum(utt in result.utts and not phone.upper().startswith("SIL") for utt, *_, phone in lines)
+    assert float(found["phone tokens"]["subset"]) == tokens > float(found["phone tokens"]["random_most"])
+    assert float(found["effective speakers"]["subset"]) > float(found["effective speakers"]["random_most"])
+    assert f"{tokens / float(found['phone tokens']['random_mean']) - 1:.0%} more phone tokens" in result.summary[1]
+
+
+def test_random_draws_are_made_under_the_same_limits(select, tmp_path):
+    select(budget=48, whole_speakers=True)
+    (speakers,) = (row for row in table(tmp_path / "out/contents.tsv") if row["measure"] == "speakers")
+    assert speakers["subset"] == speakers["random_least"] == speakers["random_most"]
+
+
+def test_check_gives_a_worth_from_its_own_errors(select, corpora, tmp_path):
+    result = select(corpora / "an4/data/train", corpora / "an4/train.ctm", budget="4%", method="random", check=True)
+    folds = table(tmp_path / "out/check.tsv")
+    chosen, random, doubled = (
+        np.mean([float(f[name]) for f in folds]) for name in ("chosen", "random", "twice_random")
     )
-    found = compare(corpus, [np.flatnonzero(np.isin(corpus.utts, utts))], Runner(), 1)
-    own, *draws = found.mean_distances(found.subsets[0])
-    assert own < np.mean(draws)
+    ((worth, low, high),) = result.worths
+    assert 10 < doubled < random < 60
+    assert worth == pytest.approx(2 ** ((random - chosen) / (random - doubled)), rel=0.01)
+    assert low < 1 < high and "not clearly different" in " ".join(result.summary)
 
 
-@pytest.mark.parametrize("aligned", ["both", "corpus", "neither"])
+@pytest.mark.parametrize("method", METHODS)
+def test_dead_audio_and_second_copies_are_never_chosen(select, corpora, tmp_path, method):
+    dev = read_data_dir(corpora / "an4/data/dev")
+    matrices = dict(kaldiio.load_scp(str(dev.path / "feats.scp")))
+    dead, (original, copy) = sorted(matrices)[::20], sorted(matrices)[1:3]
+    matrices |= {utt: np.zeros_like(matrices[utt]) for utt in dead} | {copy: matrices[original]}
+    data = tmp_path / "data"
+    shutil.copytree(dev.path, data, ignore=shutil.ignore_patterns("feats.*", "utt2dur", "utt2num_frames"))
+    save(data, matrices)
+    lines = [line for line in (corpora / "an4/dev.ctm").read_text().splitlines() if not line.startswith(copy)]
+    write_lines(tmp_path / "ctm", lines + [line.replace(original, copy) for line in lines if line.startswith(original)])
+    result = select(data, tmp_path / "ctm", budget="100%", method=method)
+    assert matrices.keys() - set(result.utts) == {*dead, copy}
+    assert {row["utterance"] for row in table(tmp_path / "out/skipped.tsv")} == {*dead, copy}
+    assert any(f"dead audio, left out: {len(dead)} " in line for line in result.summary)
+    kept = select(data, tmp_path / "ctm", budget="100%", method=method, keep=[copy]).utts
+    assert copy in kept and original not in kept
+
+
+def test_speakers_who_hold_most_of_the_corpus_get_little_more_than_the_others(select, train, tmp_path):
+    speakers = sorted(set(train.utt2spk.values()))
+    joined = speakers[: len(speakers) // 2]
+    write_lines(tmp_path / "map", [f"{speaker} talker" for speaker in joined])
+    utts = select(budget="10%", speaker_map=tmp_path / "map").utts
+    assert seconds(train, [utt for utt in utts if train.utt2spk[utt] in joined]) < 0.25 * seconds(train, utts)
+
+
+@pytest.mark.parametrize("transcribed", [0, 0.4])
+def test_speech_with_no_transcripts_is_chosen_from(select, simulated, train, tmp_path, transcribed):
+    data, utts = tmp_path / "data", sorted(train.utt2spk)
+    shutil.copytree(train.path, data, ignore=shutil.ignore_patterns("text", "*.ark"))
+    done = set(utts[: int(transcribed * len(utts))])
+    write_lines(
+        tmp_path / "ctm", (x for x in (simulated / "train.ctm").read_text().splitlines() if x.split()[0] in done)
+    )
+    result = select(data, tmp_path / "ctm" if done else None, budget="1m", exclude=done)
+    assert seconds(train, result.utts) > 55 and done.isdisjoint(result.utts)
+    assert ("a recogniser trained on the rest" if done else "stood in for phones") in " ".join(result.summary)
+
+
+@pytest.mark.parametrize("aligned", ["both", "corpus"])
 def test_a_target_of_women_gets_women(select, simulated, train, tmp_path, aligned):
     dev = read_data_dir(simulated / "data/dev")
     write_lines(tmp_path / "list", (utt for utt in dev.utt2spk if genders(dev, [utt])["f"]))
     api.subset(dev.path, tmp_path / "women", utt_list=tmp_path / "list")
-    options = {"both": {"target_ali": simulated / "dev.ctm"}, "corpus": {}, "neither": {"ali": None}}[aligned]
+    options = {"both": {"target_ali": simulated / "dev.ctm"}, "corpus": {}}[aligned]
     found = genders(train, select(budget=60, target=tmp_path / "women", **options).utts)
     assert found["f"] > 2 * found["m"]
 
@@ -90,7 +160,7 @@ def test_the_recorded_command_gives_the_same_bytes_and_another_seed_does_not(sel
     command = shlex.split(json.loads((tmp_path / "out/results.json").read_text())["command"])
     assert cli(*command[1:-1], "--nj=3", tmp_path / "again").code == 0
     again, before = contents(tmp_path / "again"), contents(tmp_path / "out")
-    assert all(again[name] == before[name] for name in ("utt2spk", "feats.scp", "phones.tsv", "figures/phones.svg"))
+    assert all(again[name] == before[name] for name in ("utt2spk", "feats.scp", "phones.tsv", "figures/contents.svg"))
     assert select(budget="4%", method="random", seed=1).utts != select(budget="4%", method="random").utts != first.utts
 
 
@@ -103,7 +173,7 @@ def test_lists_may_be_given_as_ids(select):
 @pytest.mark.parametrize("copies_aligned", [True, False])
 @pytest.mark.parametrize("method", METHODS)
 def test_perturbed_copies_stay_with_their_original(select, tmp_path, method, copies_aligned):
-    data, ctm, matrices = write_corpus(tmp_path, takes=8)
+    data, ctm, matrices = write_lively_corpus(tmp_path, takes=8)
     save(data, {**matrices, **{f"sp0.9-{utt}": matrix for utt, matrix in matrices.items()}})
     edit(data / "utt2spk", lambda text: text + "".join(f"sp0.9-{utt} sp0.9-{utt[:2]}\n" for utt in matrices))
     if copies_aligned:
@@ -113,7 +183,7 @@ def test_perturbed_copies_stay_with_their_original(select, tmp_path, method, cop
 
 
 def test_an_unaligned_utterance_is_chosen_only_if_kept(select, tmp_path):
-    data, ctm, _ = write_corpus(tmp_path, takes=8)
+    data, ctm, _ = write_lively_corpus(tmp_path, takes=8)
     edit(ctm, lambda text: text.replace("s0-0 ", "other0 ").replace("s0-1 ", "other1 "))
     write_lines(tmp_path / "keep", ["s0-0"])
     result = select(data, ctm, budget="100%", keep=tmp_path / "keep")
@@ -122,10 +192,10 @@ def test_an_unaligned_utterance_is_chosen_only_if_kept(select, tmp_path):
 
 
 def test_the_summary_names_a_missed_phone(select, tmp_path):
-    data, ctm, _ = write_corpus(tmp_path)
+    data, ctm, _ = write_lively_corpus(tmp_path)
     edit(ctm, lambda text: text.replace(" b\n", " ʒ<i\n", 1))
     write_lines(tmp_path / "keep", ["s1-0"])
-    assert "covers 3 phones and misses ʒ<i" in select(data, ctm, budget=1, keep=tmp_path / "keep").summary[1]
+    assert "It has no token of ʒ<i." in select(data, ctm, budget=1, keep=tmp_path / "keep").summary
     assert "ʒ<i" not in (tmp_path / "out/report.html").read_text()
 
 
@@ -146,7 +216,10 @@ def test_random_needs_no_features(select, simulated, tmp_path):
         ("--budget 5 --keep stranger data", "lists nobody, which data lacks"),
         ("--budget 5 --exclude data data", "leaves nothing"),
         ("--budget 5 --balance spk2age data", "no speaker table spk2age"),
+        ("--budget 5 --exclude stranger data", "names no utterance or speaker"),
         ("--budget 5 --method pca data", "needs an alignment"),
+        ("--budget 5 --check data", "most of data has none"),
+        ("--budget 5 --check data ali.ctm", "needs 5 or more"),
         ("--budget 5 --method random --target data data", "only with --method match"),
         ("--budget 5 --target wide/data data ali.ctm", "one configuration"),
         ("--budget 5 --target data --target-ali other.ctm data ali.ctm", "phones such as A"),
@@ -154,8 +227,8 @@ def test_random_needs_no_features(select, simulated, tmp_path):
 )
 def test_mistakes_are_named_and_nothing_is_written(cli, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
-    _, ctm, _ = write_corpus(tmp_path)
-    write_corpus(tmp_path / "wide", dim=5)
+    _, ctm, _ = write_lively_corpus(tmp_path)
+    write_lively_corpus(tmp_path / "wide", dim=5)
     write_lines(tmp_path / "stranger", ["nobody"])
     (tmp_path / "other.ctm").write_text(ctm.read_text().replace(" a", " A").replace(" b", " B"))
     ran = cli("select", *arguments.split(), "out")

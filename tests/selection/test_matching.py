@@ -1,125 +1,164 @@
+from collections import Counter
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.stats import norm
+from scipy import stats
 
+from kaldi_stab.acoustic.reading import read_components
+from kaldi_stab.corpus.budget import Budget
 from kaldi_stab.corpus.load import load_corpus
 from kaldi_stab.jobs.runner import Runner
-from kaldi_stab.selection.acoustic_units import frame_states, sum_owners
-from kaldi_stab.selection.candidates import Limits
-from kaldi_stab.selection.closeness import compare
-from kaldi_stab.selection.objective import PRIOR_FRAMES, Start, Subset, make_objective
-from kaldi_stab.selection.search import Search
-from kaldi_stab.selection.survey import Scope, recognise_batch, survey_corpus
+from kaldi_stab.selection.candidates import Pool, find_candidates
+from kaldi_stab.selection.check import Check
+from kaldi_stab.selection.coverage import CONCENTRATION_PENALTY, Concentration, Coverage, Triphones, phone_numbers
+from kaldi_stab.selection.guessing import Phones, guess_phones
+from kaldi_stab.selection.model_fit import EMPTY, PRIOR_FRAMES, ModelFit
+from kaldi_stab.selection.search import ADD, REMOVE, Search
+from kaldi_stab.selection.survey import survey_corpus
+from kaldi_stab.selection.target import Target
 
-ROWS = np.arange(0, 64, 4)
+SECONDS = 15
 
 
 @pytest.fixture(scope="module")
-def corpus(simulated):
+def whole(simulated):
     return load_corpus(simulated / "data/dev", simulated / "dev.ctm")
 
 
 @pytest.fixture(scope="module")
-def survey(corpus):
-    return survey_corpus(corpus, np.arange(len(corpus.utts)), Scope(300, 3600), Runner(), 0)
-
-
-def thirds(corpus, row):
-    """Each third of each token: its phone, its number and its frames."""
-    (batch,) = corpus.shard(np.array([row])).batches()
-    for phone, start, length in zip(batch.tokens.phone, batch.tokens.start, batch.tokens.length, strict=True):
-        ends = np.cumsum([length // 3, (length + 1) // 3])
-        for third, frames in enumerate(np.split(batch.frames[start : start + length].astype(float), ends)):
-            yield phone, third, frames
+def corpus(whole):
+    return whole.take(np.arange(0, 64, 4))
 
 
 @pytest.fixture(scope="module")
-def slow_sums(corpus, survey):
-    """Counts (ROWS, units) and sums (ROWS, units, width), frame by frame."""
-    units = survey.units
-    counts, sums = np.zeros((len(ROWS), len(units))), np.zeros((len(ROWS), len(units), units.width))
-    means, deviations = units.gaussians.means, np.sqrt(units.gaussians.covariances)
-    for i, row in enumerate(ROWS):
-        for phone, third, frames in thirds(corpus, row):
-            own = np.flatnonzero(units.state == 3 * units.model_phone[phone] + third)
-            frames = (frames - units.centre) / units.scale
-            scores = norm.logpdf(frames[:, None], means[own], deviations[own]).sum(axis=2)
-            unit = own[(scores + np.log(units.gaussians.weights[own])).argmax(axis=1)]
-            z = (frames - means[unit]) / deviations[unit]
-            np.add.at(counts[i], unit, 1)
-            np.add.at(sums[i, :, : 2 * corpus.dim], unit, np.hstack([z, (np.minimum(z * z, 12) - 1) / np.sqrt(2)]))
-    return counts, sums
+def candidates(corpus):
+    """Room for three more rows beside row 0, so that item i is row i + 1."""
+    return find_candidates(Pool(corpus, np.zeros(len(corpus.speakers), int)), Budget("", 4, True), corpus.utts[:1], 0)
+
+
+@pytest.fixture(scope="module")
+def survey(whole):
+    return survey_corpus(whole, np.arange(len(whole.utts)), 300, False, Runner(), 0)
+
+
+@pytest.fixture(scope="module")
+def slow_statistics(corpus, survey):
+    """(rows, Gaussians, WIDTH), frame by frame."""
+    front_end, model = survey.front_end, survey.model
+    speech = front_end.apply(read_components(corpus, np.arange(len(corpus.utts)), front_end, Runner()))
+    means, deviations = model.gaussians.means, np.sqrt(model.gaussians.covariances)
+    rows, pdfs = np.repeat(speech.rows, speech.lengths), model.frame_pdfs(speech)
+    totals = np.zeros((len(corpus.utts), *survey.statistics.shape))
+    for pdf in np.unique(pdfs[pdfs >= 0]):
+        own, frames = np.flatnonzero(model.pdf_of_gaussian == pdf), speech.frames[pdfs == pdf]
+        scores = stats.norm.logpdf(frames[:, None], means[own], deviations[own]).sum(axis=2)
+        gaussian = own[(scores + np.log(model.gaussians.weights[own])).argmax(axis=1)]
+        z = (frames - means[gaussian]) / deviations[gaussian]
+        each = np.column_stack([np.ones(len(z)), z, (z * z - 1) / np.sqrt(2), np.zeros(len(z))])
+        np.add.at(totals, (rows[pdfs == pdf], gaussian), each)
+    return totals
+
+
+def spelled_triphones(corpus, row):
+    names = ["", *(corpus.phones[p] * int(corpus.is_speech[p]) for p in corpus.tokens.take(np.array([row])).phone), ""]
+    return Counter(tuple(names[i - 1 : i + 2]) for i in range(len(names)) if names[i])
 
 
 @pytest.fixture
-def problem(corpus, survey, slow_sums):
-    """A fresh Subset that starts from the first of ROWS, and its cost written out as the docs give it."""
-    (counts, sums), objective, speaker = slow_sums, make_objective(survey, 1500), corpus.speaker_of[ROWS]
-    tokens = np.arange(len(ROWS)) + 20.0
+def terms(corpus, candidates, survey, slow_statistics):
+    """Each term, fresh, with the value of some rows written out as the docs give it."""
+    kept = np.array([0])
+    fit = ModelFit(corpus, survey, candidates, kept, SECONDS, Runner())
+    triphones = Triphones.of(corpus.tokens, phone_numbers(corpus))
+    spelled = [spelled_triphones(corpus, row) for row in range(len(corpus.utts))]
+    wanted = {triphone: count / 4 for triphone, count in sum(spelled, Counter()).items()}
+    ordinary = sum(count**1.5 / (count + 1) ** 0.5 for count in wanted.values())
 
-    def cost(items):
-        items = [0, *items]
-        held = counts[items].sum(axis=0)
-        residual = sums[items].sum(axis=0) - held[:, None] * objective.aim - PRIOR_FRAMES * objective.lean
-        misfit = objective.weight @ (((residual**2).sum(axis=1) + objective.empty) / (held + PRIOR_FRAMES) ** 2)
-        crowding = objective.crowding * (np.bincount(speaker[items], counts[items].sum(axis=1)) ** 2).sum()
-        return misfit + crowding - held @ objective.frame_reward - objective.token_reward * tokens[items].sum()
+    def fit_value(rows):
+        total, aim = slow_statistics[rows].sum(axis=0), fit.aim
+        residual = total - total[:, :1] * aim.target - PRIOR_FRAMES * aim.step
+        cost = ((residual**2).sum(axis=1) + EMPTY) / (total[:, 0] + PRIOR_FRAMES) ** 2
+        return aim.reward @ total[:, 0] - aim.weight @ cost
 
-    start = Start(counts[0], sums[0], counts[0].sum() * (np.arange(speaker.max() + 1) == speaker[0]))
-    owned = sum_owners(corpus.shard(ROWS), np.arange(len(ROWS)), survey.units, objective.aim)
-    return Subset(objective, start, owned, tokens, speaker), cost
+    def coverage_value(rows):
+        held = sum((spelled[row] for row in rows), Counter())
+        return 2 * sum(np.sqrt(wanted[triphone] * count) for triphone, count in held.items()) / ordinary
 
+    def concentration_value(rows):
+        shares = np.bincount(corpus.speaker_of[rows], corpus.seconds[rows]) / SECONDS
+        return -CONCENTRATION_PENALTY * shares @ shares
 
-def test_an_owners_sums_are_those_of_its_frames(corpus, survey, slow_sums):
-    total = sum_owners(corpus.shard(ROWS), 0 * ROWS, survey.units).totals()
-    assert np.array_equal(total["counts"], slow_sums[0].sum(axis=0))
-    assert total["sums"] == pytest.approx(slow_sums[1].sum(axis=0), abs=1e-3)
-
-
-def test_gains_are_the_changes_in_the_cost(problem):
-    subset, cost = problem
-    for item, sign in (3, 1.0), (5, 1.0), (9, 1.0), (5, -1.0):
-        subset.move(item, sign)
-    added = [cost([3, 9]) - cost([3, 9, item]) for item in (1, 5, 12)]
-    assert subset.gains(np.array([1, 5, 12]), 1.0) == pytest.approx(added, rel=1e-3, abs=1e-4)
-    assert subset.gains(np.array([9]), -1.0) == pytest.approx([cost([3, 9]) - cost([3])], rel=1e-3)
+    coverage = Coverage(triphones, triphones.totals(np.full(len(corpus.utts), 1 / 4)), candidates, kept)
+    return {
+        "fit": (fit, fit_value),
+        "coverage": (coverage, coverage_value),
+        "concentration": (Concentration(corpus, candidates, kept, SECONDS), concentration_value),
+    }
 
 
-def test_the_search_finds_one_of_the_best_subsets(problem):
-    subset, cost = problem
-    limits = Limits(np.tile([0, 1, 2], (len(ROWS), 1)), np.ones((len(ROWS), 3)), np.array([3.0, 9, 9]))
-    chosen, _ = Search(subset, limits).run()
-    costs = [cost(items) for items in combinations(range(len(ROWS)), 3)]
-    assert chosen.sum() == 3 and cost(np.flatnonzero(chosen)) <= np.quantile(costs, 0.01)
+@pytest.mark.parametrize("name", ["fit", "coverage", "concentration"])
+def test_gains_are_the_changes_in_the_value(terms, name):
+    term, value = terms[name]
+    for item, sign in (2, ADD), (4, ADD), (8, ADD), (4, REMOVE):
+        term.move(item, sign)
+    added = [value([0, 3, 9, row]) - value([0, 3, 9]) for row in (1, 5, 12)]
+    assert term.gains(np.array([0, 4, 11]), ADD) == pytest.approx(added, rel=0.01, abs=1e-3)
+    assert term.gains(np.array([8]), REMOVE) == pytest.approx([value([0, 3]) - value([0, 3, 9])], rel=0.01, abs=1e-3)
 
 
-def test_a_step_along_the_slope_makes_the_recogniser_more_accurate(corpus, survey):
+def test_the_search_finds_one_of_the_best_subsets(terms, candidates):
+    def total(items):
+        return sum(value([0, *(np.array(items) + 1)]) for _, value in terms.values())
 
-    def right_frames(step):
-        gaussians, right = survey.units.gaussians, 0
-        lean = survey.slope[:, : corpus.dim] / (survey.confusion[:, None] + 10)
-        moved = replace(gaussians, means=gaussians.means + step * lean * np.sqrt(gaussians.covariances))
-        for batch in corpus.shard(ROWS).batches():
-            parts = recognise_batch(batch, replace(survey.units, gaussians=moved), survey.follows)
-            phones = np.vstack([part[2] for part in parts]).reshape(len(batch.frames), -1, 3).sum(axis=2)
-            right += phones[np.arange(len(phones)), frame_states(batch, survey.units.model_phone) // 3].sum()
-        return right
-
-    assert right_frames(0.2) > right_frames(0) > right_frames(-0.2)
+    chosen, others = Search([term for term, _ in terms.values()], candidates.limits).run(refills=3)
+    assert len(chosen) == 3 and sorted([*chosen, *others]) == list(range(15))
+    assert total(chosen) >= np.quantile(list(map(total, combinations(range(15), 3))), 0.99)
 
 
-def test_a_phones_distance_is_bhattacharyyas_between_the_subset_and_the_corpus(corpus):
-    corpus, rows = corpus.take(ROWS), np.arange(5)
-    found = compare(corpus, [rows, np.arange(len(ROWS))], Runner(), 0)
-    phone = corpus.phones.index(name := found.phones[found.tokens.argmax()])
-    a, b = (
-        np.vstack([frames for row in part for p, _, frames in thirds(corpus, row) if p == phone])
-        for part in (rows, range(len(ROWS)))
+def test_a_transcript_too_long_for_its_audio_earns_no_coverage(corpus, candidates):
+    triphones = Triphones.of(corpus.tokens, phone_numbers(corpus))
+    squeezed = replace(triphones, speech_frames=triphones.speech_frames // np.where(np.arange(16) == 5, 2, 1))
+    coverage = Coverage(squeezed, squeezed.totals(np.ones(16)), candidates, np.array([0]))
+    assert np.flatnonzero(coverage.gains(np.arange(15), ADD) == 0).tolist() == [4]
+
+
+@pytest.mark.parametrize(
+    ("aligned_rows", "expected", "least"), [(0, Phones.SEGMENTED, 0.7), (200, Phones.RECOGNISED, 0.9)]
+)
+def test_guessed_phones_number_about_as_many_as_real_ones(corpora, aligned_rows, expected, least):
+    corpus = load_corpus(corpora / "an4/data/train", corpora / "an4/train.ctm").take(np.arange(400))
+    kept = corpus.tokens.take(np.arange(aligned_rows))
+    partly = replace(corpus, tokens=replace(kept, offsets=np.pad(kept.offsets, (0, 400 - aligned_rows), "edge")))
+    guessed, phones = guess_phones(partly, Runner(), 0)
+    real, found = (Triphones.of(each.tokens, phone_numbers(each)).counts[200:] for each in (corpus, guessed))
+    assert phones is expected and np.corrcoef(real, found)[0, 1] > least
+    assert 0.6 < found.sum() / real.sum() < 1.6
+
+
+def test_a_target_takes_its_own_cluster_of_speakers_and_more_only_to_fill_the_budget():
+    vectors = np.random.default_rng(0).normal(0, 1, (50, 200))
+    vectors[:10, :50] += 2
+    target = Target(vectors - vectors.mean(axis=0), np.repeat([2.0, 0], [50, 150]) - vectors.mean(axis=0), None)
+    assert (
+        set(range(10))
+        <= set(np.flatnonzero(target.speakers_like(np.ones(50), 3)))
+        <= set(np.argsort(-target.likeness)[:12])
     )
-    grid = np.linspace(-30, 30, 20001)[:, None]
-    overlap = np.sqrt(norm.pdf(grid, a.mean(0), a.std(0)) * norm.pdf(grid, b.mean(0), b.std(0))).sum(axis=0) * 0.003
-    assert found.subsets[0].distances[0, found.phones.index(name)] == pytest.approx(-np.log(overlap).sum(), rel=1e-3)
-    assert found.mean_distances(found.subsets[1]) == pytest.approx(0, abs=1e-9)
+    assert target.speakers_like(np.ones(50), 30).sum() == 30
+
+
+def check_of(chosen, doubled):
+    random = np.array([0.5, 0.4, 0.6, 0.45, 0.55])
+    return Check(np.ones(5), False, random - chosen, random, random - doubled)
+
+
+def test_the_worth_is_two_to_the_power_of_the_gain_in_doublings():
+    gains = np.array([0.01, 0.02, 0.03, 0.02, 0.02])
+    ends = stats.t.interval(0.9, 4, gains.mean(), stats.sem(gains))
+    assert check_of(gains, 0.04).worth() == pytest.approx(2 ** (np.array([0.02, *ends]) / 0.04))
+
+
+def test_no_worth_is_given_where_more_speech_does_not_help():
+    assert check_of(0.02, np.array([0.01, -0.01, 0.02, -0.01, 0])).worth() is None
