@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kaldi_stab.api._align import align
+    from kaldi_stab.api._audit import audit
     from kaldi_stab.api._convert import convert
     from kaldi_stab.api._demo import demo
     from kaldi_stab.api._export_htk import export_htk
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [  # noqa: RUF022 (this is the order of the commands in --help)
     "demo",
     "align",
+    "audit",
     "stability",
     "plan",
     "similarity",

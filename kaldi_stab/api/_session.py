@@ -89,17 +89,17 @@ class Session:
             corpus = done.corpus
         if corpus.aligned and not corpus.is_covered.all():
             corpus = corpus.without(~corpus.is_covered & has_transcript(corpus), UNALIGNED, self.notes)
-        self._corpora[-1] = corpus
+        self.revise(corpus)
         return corpus
 
     def load(self, data: StrPath, ali: AliLike | None = None, **overrides: Any) -> Corpus:
         """The corpus, with every row aligned."""
         corpus = self.load_partly(data, ali, **overrides)
-        if corpus.aligned:
-            self._corpora[-1] = aligned_only(corpus, self.notes)
-        elif self.record["command"].split()[1] != "select":
+        if not corpus.aligned:
             raise InputError(f"{data} has no transcripts to align. Add its text file, or give an alignment as ALI.")
-        return self._corpora[-1]
+        corpus = aligned_only(corpus, self.notes)
+        self.revise(corpus)
+        return corpus
 
     def revise(self, corpus: Corpus) -> None:
         """Has the report tell of the last corpus as it is now, with the rows that were left out since."""

@@ -23,7 +23,7 @@ def test_every_help_has_an_example_whose_options_exist(cli, command):
 def test_the_command_list_is_grouped_and_cuts_no_sentence_short(cli):
     listed = cli("--help").out.partition("Getting started:")[2]
     assert re.findall(r"^  ([a-z-]+) ", listed, re.MULTILINE) == [
-        name for names in COMMAND_GROUPS.values() for name in names if name in COMMANDS
+        name for names in COMMAND_GROUPS.values() for name in names
     ]
     assert all(f"\n  {command} " in listed for command in COMMANDS) and "..." not in listed
 
