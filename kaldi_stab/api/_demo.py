@@ -26,6 +26,7 @@ class _Step(NamedTuple):
 _STEPS = {
     "ali": _Step("When was each word said?", "align", {}),
     "plan": _Step("What will more speech buy?", "plan", {}),
+    "audit": _Step("What is broken?", "audit", {}),
     "train_10pc": _Step("What should I train on?", "select", {"budget": "10%"}),
     "split": _Step("What should I test on?", "split", {"test": "10%"}),
     "stability": _Step("Which phones are least stable?", "stability", {}),
@@ -47,7 +48,7 @@ def demo(out: StrPath, *, seed: int = 0, nj: int | None = None) -> Demo:
     corpus = out / "corpus"
     with output_folder("demo", out, ()) as stage:
         with output_folder("demo", corpus, ()) as corpus_stage:
-            simulate_corpus(corpus_stage, corpus, seed)
+            simulate_corpus(corpus_stage, corpus, seed, lifelike=True)
         # A first run is mostly numba compiling, which only processes can share out.
         calls = (delayed(_run_step)(step, corpus, out / folder, seed) for folder, step in _STEPS.items())
         sentences = track(Parallel(min(nj, len(_STEPS)), return_as="generator")(calls), "Demo", len(_STEPS))
@@ -63,7 +64,7 @@ def demo(out: StrPath, *, seed: int = 0, nj: int | None = None) -> Demo:
 
 def _run_step(step: _Step, corpus: Path, out: Path, seed: int) -> str:
     """The first sentence of its summary. Analyses get the corpus's true alignment, so that none waits for align."""
-    inputs = {"lexicon": corpus / "lexicon.txt"} if step.command == "align" else {"ali": corpus / "train.ctm"}
+    inputs = {"lexicon": corpus / "lexicon.txt"} | ({} if step.command == "align" else {"ali": corpus / "train.ctm"})
     links = {"demo": "../report.html"} | {other.command: f"../{folder}/report.html" for folder, other in _STEPS.items()}
     with linked_pages(links):
         result = getattr(api, step.command)(corpus / "data/train", out=out, seed=seed, nj=1, **inputs, **step.options)

@@ -4,7 +4,7 @@ A frame is its phone state's mean, plus its speaker's gender, channel and way of
 own deviation, plus noise. No real speech is involved.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,8 @@ _VOWELS = ("AH", "IH", "IY", "EH", "AA", "UW")
 _CONSONANTS = ("N", "T", "S", "R", "D", "L", "K", "M", "Z", "P", "F", "SH")
 PHONES = ("SIL", *_VOWELS, *_CONSONANTS)
 _DIM, _FRAME_SHIFT, _WORDS, _UTTERANCES = 13, 0.01, 300, 16
+_LIFELIKE_CONTRAST = 0.55
+_LIFELIKE_MISWRITTEN = "sim07-03", "sim21-11", "sim44-08"
 _PARTS = {"train": range(60), "dev": range(60, 70)}
 
 
@@ -30,6 +32,7 @@ class _Language:
     gender: np.ndarray  # (phones, 1, D): added for women and subtracted for men
     speaker_spread: np.ndarray  # (phones, 1, 1)
     token_spread: np.ndarray  # (phones,)
+    miswritten: tuple[str, ...] = ()  # the utterances whose transcripts are of some other sentence
 
 
 def _zipf(rng: np.random.Generator, choices: int, draws: int) -> np.ndarray:
@@ -82,6 +85,8 @@ def _write_part(rng: np.random.Generator, language: _Language, part: str, folder
                 words = _sentence(rng, language)
                 phones = np.array([0, *(phone for word in words for phone in language.lexicon[word]), 0])
                 frames, lengths = _speak(rng, language, voice, phones)
+                if utt in language.miswritten:
+                    words = _sentence(rng, language)
                 statistics += cmvn_statistics(frames)
                 row = speaker, " ".join(words), ark.write(utt, frames), f"{len(frames) * _FRAME_SHIFT:.2f}", len(frames)
                 for name, value in zip(names, row, strict=False):
@@ -94,10 +99,15 @@ def _write_part(rng: np.random.Generator, language: _Language, part: str, folder
     write_lines(folder / f"{part}.ctm", ctm)
 
 
-def simulate_corpus(folder: Path, final: Path | None = None, seed: int = 0) -> None:
-    """Writes data/{train,dev}, {train,dev}.ctm, lexicon.txt and prompts.txt. `final` is where `folder` will end up."""
+def simulate_corpus(folder: Path, final: Path | None = None, seed: int = 0, *, lifelike: bool = False) -> None:
+    """Writes data/{train,dev}, {train,dev}.ctm, lexicon.txt and prompts.txt. `final` is where `folder` will end up.
+
+    A lifelike corpus has phones that are easily confused, and a few wrong transcripts.
+    """
     rng = np.random.default_rng(seed)
     language = _make_language(rng)
+    if lifelike:
+        language = replace(language, means=_LIFELIKE_CONTRAST * language.means, miswritten=_LIFELIKE_MISWRITTEN)
     for part in _PARTS:
         _write_part(rng, language, part, folder, final or folder)
     entries = sorted(language.lexicon.items())
