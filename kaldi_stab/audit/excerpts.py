@@ -31,11 +31,8 @@ def worst_excerpts(data: DataDir, ranking: Ranking) -> dict[str, Excerpt]:
     for utt, finding in zip(ranking.flagged, ranking.findings, strict=True):
         by_fault.setdefault(finding.fault, []).append((utt, finding))
     chosen = list(filter(None, chain.from_iterable(zip_longest(*by_fault.values()))))[:_MOST_EXCERPTS]
-    return {
-        utt: _excerpt(samples, rate, finding)
-        for utt, finding in chosen
-        for _, samples, rate in readable_waveforms(data, [utt])
-    }
+    waveforms = readable_waveforms(data, [[utt] for utt, _ in chosen])
+    return {utt: _excerpt(samples, rate, dict(chosen)[utt]) for utt, samples, rate in waveforms}
 
 
 def _excerpt(samples: np.ndarray, rate: int, finding: Finding) -> Excerpt:

@@ -22,6 +22,7 @@ _TRAINING_SECONDS = 3600
 _MOST_PDFS = 500  # of one Gaussian each, which is too few to learn a faulty utterance
 _LEAST_RATIO = -8  # for one frame, so that one odd phone does not condemn an utterance
 _TYPICAL_PHONES = 30  # fewer than this make a measure noisy, so it is discounted
+_LEAST_CAUGHT_UP = 0.7
 _SHIFT_NOISE = 2.0  # for one phone, in usual margins
 # As shares of the fit that is lost by a shift of half a second:
 _LEAST_LOSS = 0.3  # to be flagged, which matters where all utterances fit alike
@@ -42,10 +43,11 @@ class Timing:
         full_loss = max(usual - unrelated, 1e-6)
         mismatch = robust_scores(-fit, spoken) * np.minimum(1, self.phones / _TYPICAL_PHONES) ** 0.25
         mismatch = np.minimum(mismatch, FLAG_SCORE * (usual - fit) / (_LEAST_LOSS * full_loss))
-        # Where it is, an alignment usually fits better than at any shift by this margin.
-        margin = max(np.median(fit - shifted), 1e-6)
-        beaten = toward_limit((1 + (shifted - fit) / margin) / (1 + _SHIFT_NOISE / np.sqrt(self.phones.clip(1))))
-        misplaced = np.maximum(robust_scores(shifted - fit, spoken), beaten)
+        # 0 if the alignment beats its best shift by the usual margin, and 1 if that shift fits as well.
+        caught_up = 1 + (shifted - fit) / max(np.median(fit - shifted), 1e-6)
+        unusual = np.minimum(robust_scores(caught_up, spoken), FLAG_SCORE * caught_up / _LEAST_CAUGHT_UP)
+        beaten = toward_limit(caught_up / (1 + _SHIFT_NOISE / np.sqrt(self.phones.clip(1))))
+        misplaced = np.maximum(unusual, beaten)
         moves = (shifted > fit) & (usual - shifted < _LOSS_AFTER_SHIFT * full_loss)
 
         def finding(row: int) -> Finding:
