@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
+from audit.voiced_corpus import RATE, utterance
 from small_corpus import save
-from voiced_corpus import RATE, utterance
 
 from kaldi_stab.audit.basis import find_basis
 from kaldi_stab.audit.clipping import clipped_share
