@@ -27,7 +27,7 @@ _RIVAL_RATIO = 0.25
 _STRANGER_RATIO = 0.5
 _LEAST_RATIO = 10.0  # over all directions, which matters where there are few speakers
 # Two ids are one person if they are this near, in the variance within a speaker or else against the usual distance.
-_SAME_PERSON_DISTANCE, _SAME_PERSON_SHARE, _FURTHEST_SAME_PERSON = 0.25, 0.3, 0.6
+_SAME_PERSON_DISTANCE, _SAME_PERSON_SHARE, _FURTHEST_SAME_PERSON = 0.15, 0.25, 0.6
 
 
 @dataclass(frozen=True)

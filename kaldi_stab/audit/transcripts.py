@@ -25,10 +25,12 @@ from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.notes import Notes
 
 # A transcript's odds say how many times likelier its measures are with a fault than in the corpus as it is.
-_LEAST_ODDS, _CLEAR_ODDS = 14.0, 40.0
+_LEAST_ODDS, _CLEAR_ODDS = 14.5, 40.0
 # Between those, only the worst are flagged: this share of the corpus, and this many more for each clear fault.
 _DOUBTFUL_SHARE, _DOUBTFUL_PER_CLEAR = 0.0045, 0.4
 _UTTERANCE_WEIGHT = 0.75  # of the odds of missing words or another transcript, beside those of a wrong word
+_SMALL_CORPUS = 200  # utterances. So few make the odds twice as rough, and twice as much is asked of them.
+_LEAST_UTTERANCES, _LEAST_PHONES = 40, 400
 _MOST_UNTRANSCRIBED = 0.2  # past this share, a corpus is taken to be partly transcribed on purpose
 
 
@@ -81,14 +83,17 @@ def check_transcripts(
 
     has_words = text.transcripts.counts > 0
     checks.append(Check.certain(is_transcribed & ~has_words, Fault.UNALIGNABLE))
-    recogniser, rows = train_aligner(corpus, text, runner, seed), np.flatnonzero(usable & has_words)
+    found = TranscriptAudit(Check.join(checks), State.TOO_FEW, spelled_by, text.unknown_words())
+    rows = np.flatnonzero(usable & has_words)
+    if len(rows) < _LEAST_UTTERANCES or text.transcripts.fewest_phones()[rows].sum() < _LEAST_PHONES:
+        return found
+    recogniser = train_aligner(corpus, text, runner, seed)
     hearing = Hearing(corpus, recogniser, text.transcripts, runner)
     sample = hearing.read_sample(rows, seed)
-    found = TranscriptAudit(Check.join(checks), State.TOO_POOR, spelled_by, text.unknown_words())
     if _is_too_poor(corpus, recogniser, sample):
-        return found
+        return replace(found, state=State.TOO_POOR)
     if (verdicts := hearing.judge(rows, sample, seed)) is None:
-        return replace(found, state=State.TOO_FEW)
+        return found
     check = Check.join([*_weigh(verdicts, text, recogniser.front_end.frame_shift), *checks])
     misfits = find_misfit_words(text, verdicts)
     return replace(found, check=check, state=State.CHECKED, misfit_words=misfits)
@@ -112,6 +117,7 @@ def _weigh(verdicts: Verdicts, text: CorpusText, frame_shift: float) -> list[Che
     word_odds = np.add.reduceat(np.exp(verdicts.word_ratios), transcripts.offsets[:-1]) / transcripts.counts
     utterance_odds = np.exp(verdicts.kind_ratios[:, [WORDS_MISSING, OTHER_TRANSCRIPT]]).sum(axis=1)
     odds = np.where(verdicts.is_aligned, word_odds + _UTTERANCE_WEIGHT * utterance_odds, 0)
+    odds /= 1 + (_SMALL_CORPUS / len(odds)) ** 2
 
     def finding(row: int) -> Finding:
         place = place_of[row]

@@ -71,7 +71,9 @@ class Voices:
     def nearest_speakers(self) -> tuple[np.ndarray, np.ndarray]:
         """Each speaker's nearest, and their squared distance for each direction. It is infinite for a rare speaker."""
         means = self.totals / self.counts.clip(1)[:, None]
-        squares = np.where(self.counts >= LEAST_UTTERANCES, (means**2).sum(axis=1), np.inf)
+        # A mean of few utterances strays by chance, which is taken off.
+        squares = (means**2).sum(axis=1) - len(self.between) / self.counts.clip(1)
+        squares[self.counts < LEAST_UTTERANCES] = np.inf
         nearest, least = np.zeros(len(means), np.int64), np.zeros(len(means))
         for rows in np.array_split(np.arange(len(means)), 1 + len(means) ** 2 // _SCORES_AT_ONCE):
             distances = squares[rows, None] + squares - 2 * means[rows] @ means.T

@@ -46,7 +46,8 @@ def _verdict(found: Audit) -> list[str]:
     ranking, durations = found.ranking, found.corpus.data.durations
     total, flagged = len(ranking.names), len(ranking.flagged)
     if not flagged:
-        return [f"No fault was found in the {counted(total, 'utterance')}."]
+        what = "the" if found.transcripts.state is State.CHECKED else "the audio of the"
+        return [f"No fault was found in {what} {counted(total, 'utterance')}."]
     minutes = sum(durations[utt] for utt in ranking.flagged) / 60
     kinds = ", ".join(f"{kind} ({count:,})" for kind, count in count_kinds(ranking.findings))
     return [
