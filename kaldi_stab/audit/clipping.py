@@ -42,7 +42,7 @@ def clipped_share(samples: np.ndarray) -> float:
 
 
 def readable_waveforms(data: DataDir, recordings: Sequence[list[str]]) -> Iterator[tuple[str, np.ndarray, int]]:
-    """Each utterance of these recordings, its samples and their rate. Audio is optional, so failures are passed over."""
+    """Each utterance of these recordings, its samples and their rate. What cannot be read is passed over."""
     from kaldi_stab.importers.samples import read_waveforms  # loads the audio libraries
 
     waiting = {utt: number for number, utts in enumerate(recordings) for utt in utts}

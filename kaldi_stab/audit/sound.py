@@ -18,7 +18,7 @@ from kaldi_stab.notes import Notes
 
 # Limits, as shares of the corpus's median.
 _NOISY_RANGE = 1 / 3
-_CLIPPED_SPREAD = 0.4
+_CLIPPED_SPREAD, _ROUNDED_SPREAD = 0.4, 0.3
 _LEAST_DEVIATIONS = 4  # from that median too, which matters where the recordings are very unalike
 _LISTENED_SHARE = 0.3  # of the utterances, those with the flattest peaks
 _CLIPPED_SAMPLES = 0.02
@@ -45,13 +45,18 @@ class Sound:
     same_persons: list[SamePerson]
 
 
-def check_sound(corpus: Corpus, runner: Runner, basis: Basis, dead: np.ndarray, notes: Notes) -> Sound:
+def check_sound(
+    corpus: Corpus, runner: Runner, basis: Basis, dead: np.ndarray, notes: Notes, *, listen: bool = True
+) -> Sound:
+    """Without `listen`, no audio is read."""
     tasks = [(stored, basis) for stored in stored_parts(corpus, np.arange(len(corpus.utts)))]
     measured = join_parts(runner.map("Measuring levels and voices", _measure_part, tasks))
     if basis.loudness is None:
         notes.add("Utterances not checked for noise, as the features do not show loudness", corpus.utts[0], len(dead))
     noise = Check.of(_scores_below(measured["ranges"], ~dead, _NOISY_RANGE), Finding(Fault.NOISE))
-    clipping = _check_clipping(corpus, runner, measured["spreads"], ~dead, noise.flagged, notes)
+    spreads = np.where(dead, np.nan, measured["spreads"])
+    shares = clipped_shares(corpus, runner, _suspects(spreads, dead), notes) if listen else np.full(len(dead), np.nan)
+    clipping = _check_clipping(spreads, ~noise.flagged, shares)
     recording = Check.join([Check.certain(dead, Fault.DEAD), clipping, noise])
 
     rows, ratios = np.flatnonzero(~recording.flagged), np.zeros(len(dead))
@@ -89,19 +94,20 @@ def _scores_below(values: np.ndarray, usable: np.ndarray, limit: float) -> np.nd
     return toward_limit(np.minimum(progress, robust_scores(-logs, usable) / _LEAST_DEVIATIONS))
 
 
-def _check_clipping(
-    corpus: Corpus, runner: Runner, spreads: np.ndarray, alive: np.ndarray, is_noisy: np.ndarray, notes: Notes
-) -> Check:
-    """The features name the suspects. Where their audio is at hand, its samples decide."""
-    scores = _scores_below(spreads, alive & ~is_noisy, _CLIPPED_SPREAD)
-    measured = alive & ~np.isnan(spreads)
-    flattest = np.quantile(spreads[measured], _LISTENED_SHARE) if measured.any() else 0
-    shares = clipped_shares(corpus, runner, np.flatnonzero(alive & ~(spreads > flattest)), notes)
-    heard = ~np.isnan(shares)
+def _suspects(spreads: np.ndarray, dead: np.ndarray) -> np.ndarray:
+    """The rows with the flattest peaks, and those whose peaks could not be measured."""
+    measured = spreads[~np.isnan(spreads)]
+    flattest = np.quantile(measured, _LISTENED_SHARE) if len(measured) else 0
+    return np.flatnonzero(~dead & ~(spreads > flattest))
+
+
+def _check_clipping(spreads: np.ndarray, usable: np.ndarray, shares: np.ndarray) -> Check:
+    """Where the share of clipped samples is known, it decides."""
+    by_features = _scores_below(spreads, usable, _CLIPPED_SPREAD)
+    by_samples = toward_limit(np.log2(1 + shares / _CLIPPED_SAMPLES))
     # Resampling or a codec rounds the flat tops off, so very flat levels still count.
-    rounded_off = _scores_below(spreads, alive & ~is_noisy, 0.75 * _CLIPPED_SPREAD)
-    by_samples = toward_limit(np.log1p(shares / _CLIPPED_SAMPLES) / np.log(2))
-    scores = np.where(heard, np.maximum(by_samples, rounded_off), scores)
+    rounded_off = _scores_below(spreads, usable, _ROUNDED_SPREAD)
+    scores = np.where(np.isnan(shares), by_features, np.maximum(by_samples, rounded_off))
     amounts = [share if share >= _CLIPPED_SAMPLES else None for share in shares.tolist()]
     return Check.of(scores, lambda row: Finding(Fault.CLIPPING, amount=amounts[row]))
 

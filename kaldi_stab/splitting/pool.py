@@ -51,6 +51,4 @@ def make_pool(corpus: Corpus, runner: Runner) -> Pool:
     original = screen(whole, runner).original
     crossing = np.flatnonzero(whole.speaker_of != whole.speaker_of[original])
     copies = np.column_stack([crossing, original[crossing]])
-    return Pool(
-        whole, connected_groups(len(whole.speakers), whole.speaker_of[copies]), number_sentences(whole), copies
-    )
+    return Pool(whole, connected_groups(len(whole.speakers), whole.speaker_of[copies]), number_sentences(whole), copies)
