@@ -12,7 +12,7 @@ from kaldi_stab.importers.imported import Imported
 from kaldi_stab.importers.speaker_names import SpeakerOptions
 from kaldi_stab.jobs.runner import job_count
 from kaldi_stab.notes import Notes
-from kaldi_stab.output import output_folder
+from kaldi_stab.output import is_own_file, output_folder
 
 
 def import_audio(
@@ -47,7 +47,11 @@ def import_audio(
             f"--textgrids, --tier and --transcript-suffix are for a folder of audio, and {listing} is not one. "
             "Leave them out."
         )
-    with output_folder("import-audio", out, [source, listing, manifest, grids, speaker_table, config_file]) as stage:
+    inputs = [source, listing, manifest, grids, speaker_table]
+    # The options that the last run saved in `out` are saved again, so a rerun may be given them.
+    if config_file and not is_own_file(out, config_file):
+        inputs.append(config_file)
+    with output_folder("import-audio", out, inputs) as stage:
         if manifest:
             corpus = manifest_corpus(manifest, speakers, notes)
             corpus.remarks.insert(

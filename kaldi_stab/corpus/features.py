@@ -25,6 +25,8 @@ _PROBED_UTTERANCES = 5
 _PCA_FRAMES = 50_000
 _PCA_UTTERANCE_FRAMES = 5_000
 _VARIANCE_FLOOR = 1e-20  # Kaldi's
+# C0 is over four times the log energy. Gain moves only the mean of either, and noise mostly its spread.
+_MOST_ENERGY_RATIO = 2
 
 
 class Features:
@@ -55,6 +57,8 @@ class Features:
     @cached_property
     def pipeline(self) -> Pipeline:
         pipeline = self._kaldi_pipeline
+        if self._like is not None:
+            self._check_same_energy(self._like)
         if self._mode != "delta" or pipeline.static_dim <= MOST_CEPSTRA:
             return pipeline
         is_alike = self._like is not None and self._like.stored_static_dim == self.stored_static_dim
@@ -82,6 +86,23 @@ class Features:
     def speaker_means(self, utts: Sequence[str]) -> list[np.ndarray]:
         """Of each one's speaker, whether or not the pipeline subtracts them."""
         return [self._moments[self._data.utt2spk[utt]][0] for utt in utts]
+
+    def _check_same_energy(self, other: "Features") -> None:
+        """Kaldi's default puts the log energy in the first column, and most recipes put C0 there."""
+        if self.stored_dim != other.stored_dim:
+            return
+        low, high = sorted((self, other), key=lambda features: features._first_column[1])
+        if (high._first_column > _MOST_ENERGY_RATIO * low._first_column).all():
+            raise InputError(
+                f"The features of {other._data.path} and {self._data.path} cannot be compared: the first column is "
+                f"several times larger in {high._data.path}, as when only that has --use-energy=false. "
+                "Make both with one configuration, by steps/make_mfcc.sh or kaldi-stab import-audio --mfcc-config."
+            )
+
+    @cached_property
+    def _first_column(self) -> np.ndarray:
+        """(2,) the size of its mean, and its standard deviation, for the median speaker."""
+        return np.median([(abs(mean[0]), math.sqrt(variance[0])) for mean, variance in self._moments.values()], axis=0)
 
     @cached_property
     def _kaldi_pipeline(self) -> Pipeline:

@@ -95,6 +95,14 @@ def read_manifest(path: Path) -> Manifest:
     raise InputError(f"{path} is damaged or from a newer kaldi_stab. Remove that output, or choose another.")
 
 
+def is_own_file(out: Path, path: Path) -> bool:
+    """Whether `path` is part of the output in the folder `out`, and still as it was written."""
+    folder, file = out.resolve(), path.resolve()
+    if not file.is_relative_to(folder):
+        return False
+    return read_manifest(folder / MANIFEST).is_intact(folder, file.relative_to(folder).as_posix())
+
+
 def _present(folder: Path, names: Collection[str]) -> list[str]:
     root = folder.resolve()
     parents = {name.rpartition("/")[0] for name in names}

@@ -120,3 +120,18 @@ def test_a_decode_folder_has_its_parents_options_and_only_its_own_jobs_transform
         frames_of(data, features="fmllr", transform_dir=decode)
     (decode / "num_jobs").write_text("1\n")
     assert np.array_equal(frames_of(data, features="fmllr", transform_dir=decode)["s2-1"], 2 * matrices["s2-1"])
+
+
+@pytest.mark.parametrize(("scale", "offset", "is_refused"), [(4.4, 0, True), (1, 50, False), (3, -34, False)])
+def test_c0_is_not_compared_with_log_energy_though_gain_and_noise_may_differ(tmp_path, scale, offset, is_refused):
+    corpora = []
+    for name, first_column in {"energy": lambda x: x + 17, "other": lambda x: scale * (x + 17) + offset}.items():
+        (tmp_path / name).mkdir()
+        data, _, matrices = write_corpus(tmp_path / name)
+        save(data, {utt: np.column_stack([first_column(m[:, 0]), m[:, 1:]]) for utt, m in matrices.items()})
+        corpora.append(load_corpus(data, like=corpora[0] if corpora else None))
+    if is_refused:
+        with pytest.raises(InputError, match=r"several times larger in \S+other"):
+            _ = corpora[1].pipeline
+    else:
+        assert corpora[1].pipeline == corpora[0].pipeline

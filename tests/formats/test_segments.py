@@ -47,6 +47,10 @@ def test_labels_go_by_their_middles_and_those_outside_are_counted(tmp_path, call
     assert notes.lines() == ["Labels in no segment of the data directory, skipped: 1 (first: call at 0 s)."]
 
 
+def test_a_label_that_a_segment_cuts_near_its_end_ends_with_the_segment(tmp_path, call):
+    assert rows(write(tmp_path / "a.ctm", "call 2 1.5 1.02 a\n"), data=call) == {"bob-1": [(0, 1, "a")]}
+
+
 def test_times_decide_when_an_utterance_has_its_recordings_id(tmp_path):
     data = data_dir(tmp_path / "data", utt2spk="u s\n", segments="u u 1 3\n")
     assert rows(write(tmp_path / "a.ctm", "u 1 0 2 a\n"), data=data) == {"u": [(0, 2, "a")]}

@@ -1,10 +1,11 @@
 import os
 
 import pytest
-from alignment_files import data_dir
+from alignment_files import data_dir, write
 from importers.audio_files import assert_equals_kaldi, audio, features
 from small_corpus import contents
 
+from kaldi_stab import InputError
 from kaldi_stab.api import export_htk, import_audio
 from kaldi_stab.formats.htk.features import read_features
 from kaldi_stab.formats.kaldi.data_dir import read_data_dir
@@ -45,3 +46,30 @@ def test_it_can_be_exported_to_htk(source, tmp_path):
     import_audio(source, tmp_path / "data")
     assert (read_features(tmp_path / "htk/features/s-2.htk", None)[1] == features(tmp_path / "data")["s-2"]).all()
     assert {path.name for path in (tmp_path / "htk").glob("[!.]*")} == {"features", "features.scp"}
+
+
+def imported(source, out, options):
+    import_audio(source, out, mfcc_config=write(out.with_suffix(".conf"), options))
+    return read_data_dir(out)
+
+
+def test_it_is_given_the_options_of_the_directory_that_it_is_compared_with(source, tmp_path):
+    recipe = imported(source, tmp_path / "recipe", "--use-energy=false\n--sample-frequency=8000\n")
+    with_features(read_data_dir(source), tmp_path / "scratch", Runner(), Notes(), like=recipe)
+    assert (features(tmp_path / "scratch")["s-2"] == features(recipe.path)["s-2"]).all()
+
+
+def test_it_is_not_compared_with_features_of_a_wider_band(source, tmp_path):
+    wide = imported(source, tmp_path / "wide", "--sample-frequency=22050\n--allow-upsample=true\n")
+    with pytest.raises(InputError, match="has audio at 16000 Hz, but the features to compare it with are of 22050 Hz"):
+        with_features(read_data_dir(source), tmp_path / "scratch", Runner(), Notes(), like=wide)
+
+
+def test_an_import_can_be_run_again_with_the_options_that_it_saved_but_not_over_edited_ones(source, tmp_path):
+    data = imported(source, tmp_path / "data", "--num-ceps=9\n").path
+    before, saved = contents(data), data / "conf/mfcc.conf"
+    import_audio(source, data, mfcc_config=saved)
+    assert contents(data) == before
+    saved.write_text("--num-ceps=8 # mine\n")
+    with pytest.raises(InputError, match="would overwrite the input"):
+        import_audio(source, data, mfcc_config=saved)

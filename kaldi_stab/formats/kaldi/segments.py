@@ -176,7 +176,7 @@ def _cut_level(level: Level, sources: np.ndarray, places: list[_Place]) -> tuple
     rows = order[ranges(low, high - low)]
     cut = level.rows(rows, offsets_of(high - low))
     origin, earliest, limit = (times[cut.owner] for times in (origin, earliest, limit))
-    start, end = np.maximum(cut.start, earliest), np.where(cut.end > limit + _OVERSHOOT, limit, cut.end)
+    start, end = np.maximum(cut.start, earliest), np.minimum(cut.end, limit)
     cut = replace(cut, start=tidy(start - origin), end=tidy(end - origin))
     return cut.in_time_order(), np.bincount(rows, minlength=len(middles))
 
