@@ -1,5 +1,6 @@
 """Gives an analysis the alignment that it lacks: all of it, or the rest of one that covers part of the corpus."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +23,7 @@ from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.notes import Notes
 
 _MOST_LEFT_OUT = 0.05  # any aligner fails on a few utterances, which are better left out than aligned again
+_PLACEHOLDER = re.compile(r"(<\S+>|\[\S+\])?")
 _LEAST_ALIGNED = 0.5
 
 
@@ -35,9 +37,9 @@ class Completion:
 
 
 def has_transcript(corpus: Corpus) -> np.ndarray:
-    """(rows,)"""
+    """(rows,) A placeholder such as <unk> is no transcript."""
     text = corpus.data.lenient_text
-    return np.array([bool(text.get(utt)) for utt in corpus.utts])
+    return np.array([not _PLACEHOLDER.fullmatch(text.get(utt, "")) for utt in corpus.utts])
 
 
 def needs_aligning(corpus: Corpus, has_lexicon: bool) -> bool:

@@ -200,6 +200,11 @@ def test_a_model_that_cannot_serve_is_refused(aligned, dev, tmp_path, damage, me
         api.align(dev, tmp_path / "out", model=model)
 
 
+def test_placeholders_for_transcripts_do_not_stop_a_selection(dev, tmp_path):
+    edit(dev / "text", lambda text: "".join(f"{line.split()[0]} <UNK>\n" for line in text.splitlines()))
+    assert len(api.select(dev, None, tmp_path / "out", budget=20).utts) == 20
+
+
 def test_a_few_utterances_are_too_few_to_train_on(dev, tmp_path):
     api.subset(dev, tmp_path / "few", utt_list=["sim60-00", "sim60-01"])
     with pytest.raises(InputError, match=r"needs 200.*--model"):
