@@ -66,6 +66,7 @@ def select(
     target_ali: StrPath | None = None,
     keep: IdList | None = None,
     exclude: IdList | None = None,
+    allow_flagged: bool = False,
     whole_speakers: bool = False,
     speaker_cap: str | int | None = None,
     balance: Sequence[str] = (),
@@ -87,6 +88,7 @@ def select(
         "target": target,
         "target_ali": target_ali,
         **{name: _list_file(name, given, Path(out)) for name, given in lists.items()},
+        "allow_flagged": allow_flagged,
         "whole_speakers": whole_speakers,
         "speaker_cap": speaker_cap,
         "balance": balance,
@@ -103,7 +105,8 @@ def select(
         if whole_speakers or speaker_cap is not None:
             corpus.require_speakers()
         kept, excluded = eligibility.apply_lists(corpus, keep_ids, exclude_ids, session.notes)
-        corpus, phones = _eligible(session, corpus, method, kept, excluded)
+        # What is odd in the corpus, such as loud noise, may be just what the target is like.
+        corpus, phones = _eligible(session, corpus, method, kept, excluded, allow_flagged or target is not None)
         if (check or method == "pca") and phones is not Phones.ALIGNED:
             option = "--check" if check else "--method pca"
             raise InputError(f"{option} needs an alignment, and most of {data} has none. Give ALI, or add its text.")
@@ -132,12 +135,12 @@ def select(
 
 
 def _eligible(
-    session: Session, corpus: Corpus, method: MethodName, kept: set[str], excluded: set[str]
+    session: Session, corpus: Corpus, method: MethodName, kept: set[str], excluded: set[str], allow_flagged: bool
 ) -> tuple[Corpus, Phones]:
     """The rows to choose among, and where their phones come from."""
     corpus, phones = eligibility.originals_of(corpus), Phones.ALIGNED
     if corpus.data.file("feats.scp").is_file():  # a random draw needs none
-        corpus = eligibility.without_junk(corpus, kept, excluded, session.runner, session.notes)
+        corpus = eligibility.without_junk(corpus, kept, excluded, allow_flagged, session.runner, session.notes)
     if eligibility.is_mostly_transcribed(corpus, kept | excluded):
         corpus = eligibility.without_unaligned(corpus, kept | excluded, session.notes)
     elif method == "match":

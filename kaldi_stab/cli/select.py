@@ -11,6 +11,7 @@ _METHOD = "match seeks the best training set, pca the speech nearest to the cent
 _CHECK = "Measure how much random speech the choice is worth, on speakers that are held out."
 _TARGET = "A data directory with a few minutes from the intended users. The subset is made to suit them."
 _KEEP = "Utterances or speakers to include, or an earlier subset to grow."
+_ALLOW_FLAGGED = "Also choose from utterances that are clipped, very noisy, or unlike their speaker."
 _BALANCE = "Give equal shares to the values of spk2gender, spk2age or the like."
 _GROUP_BY = "For pca: the spk2* or utt2* tables to group by. The default is spk2gender."
 _SHARD_HOURS = "For match: the hours of the shortlist whose features are searched, at about 40 MB each."
@@ -29,6 +30,7 @@ def select(
     ] = None,
     keep: Annotated[Path | None, Option(metavar="LIST", help=_KEEP)] = None,
     exclude: Annotated[Path | None, Option(metavar="LIST", help="Utterances or speakers to leave out.")] = None,
+    allow_flagged: Annotated[bool, Option("--allow-flagged", help=_ALLOW_FLAGGED)] = False,
     whole_speakers: Annotated[bool, Option("--whole-speakers", help="Choose speakers, not utterances.")] = False,
     speaker_cap: Annotated[str | None, Option(metavar="AMOUNT", help="The most to take from one speaker.")] = None,
     balance: Annotated[str | None, Option(metavar="TABLES", help=_BALANCE)] = None,
@@ -58,6 +60,7 @@ def select(
         target_ali=target_ali,
         keep=keep,
         exclude=exclude,
+        allow_flagged=allow_flagged,
         whole_speakers=whole_speakers,
         speaker_cap=speaker_cap,
         balance=comma_list(balance, str, "--balance") or (),

@@ -4,7 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
+from kaldi_stab.audit.basis import find_basis
 from kaldi_stab.audit.screening import screen
+from kaldi_stab.audit.sound import check_sound
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.load import UNALIGNED
 from kaldi_stab.errors import InputError
@@ -13,6 +15,8 @@ from kaldi_stab.notes import Notes
 
 DEAD = "Utterances of dead audio"
 COPIES = "Second copies of a recording"
+POOR_SOUND = "Clipped or very noisy utterances"
+WRONG_VOICE = "Utterances that do not sound like their speaker"
 
 
 def apply_lists(
@@ -64,17 +68,28 @@ def originals_of(corpus: Corpus) -> Corpus:
     return corpus.take(corpus.has_tokens | ~corpus.is_covered).originals()
 
 
-def without_junk(corpus: Corpus, kept: set[str], excluded: set[str], runner: Runner, notes: Notes) -> Corpus:
-    """Less dead audio and second copies. What the user's lists name is left to those lists."""
-    found = screen(corpus, runner)
+def without_junk(
+    corpus: Corpus, kept: set[str], excluded: set[str], allow_flagged: bool, runner: Runner, notes: Notes
+) -> Corpus:
+    """Less dead audio, second copies, and what the audit's checks of sound flag. The user's lists come first."""
+    basis = find_basis(corpus)
+    found = screen(corpus, runner, basis)
     is_kept = rows_among(corpus, kept)
-    is_listed = is_kept | rows_among(corpus, excluded)
     repeats_kept = np.isin(found.original, found.original[is_kept])
-    is_dead = found.dead & ~is_listed
-    is_copy = (found.is_copy | repeats_kept) & ~is_listed
-    if (is_dead | is_copy).all():
-        raise InputError(f"All of {corpus.data.path} is dead audio. Check the recordings and their features.")
-    return corpus.without(is_dead, DEAD, notes).without(is_copy[~is_dead], COPIES, notes)
+    faults = {DEAD: found.dead, COPIES: found.is_copy | repeats_kept}
+    if not allow_flagged:
+        sound = check_sound(corpus, runner, basis, found.dead, Notes(), listen=False)
+        faults |= {POOR_SOUND: sound.recording.flagged, WRONG_VOICE: sound.voice.flagged}
+
+    is_listed = is_kept | rows_among(corpus, excluded)
+    is_left = np.ones(len(corpus.utts), bool)
+    for reason, is_faulty in faults.items():
+        goes = (is_faulty & ~is_listed)[is_left]
+        if goes.all():
+            raise InputError(f"{corpus.data.path} has nothing but {reason.lower()}. Check it with kaldi-stab audit.")
+        corpus = corpus.without(goes, reason, notes)
+        is_left[np.flatnonzero(is_left)[goes]] = False
+    return corpus
 
 
 def is_mostly_transcribed(corpus: Corpus, settled: set[str]) -> bool:

@@ -116,12 +116,28 @@ def test_dead_audio_and_second_copies_are_never_chosen(select, corpora, tmp_path
     save(data, matrices)
     lines = [line for line in (corpora / "an4/dev.ctm").read_text().splitlines() if not line.startswith(copy)]
     write_lines(tmp_path / "ctm", lines + [line.replace(original, copy) for line in lines if line.startswith(original)])
-    result = select(data, tmp_path / "ctm", budget="100%", method=method)
+    result = select(data, tmp_path / "ctm", budget="100%", method=method, allow_flagged=True)
     assert matrices.keys() - set(result.utts) == {*dead, copy}
     assert {row["utterance"] for row in table(tmp_path / "out/skipped.tsv")} == {*dead, copy}
     assert any(f"dead audio, left out: {len(dead)} " in line for line in result.summary)
     kept = select(data, tmp_path / "ctm", budget="100%", method=method, keep=[copy]).utts
     assert copy in kept and original not in kept
+
+
+def test_an_utterance_under_the_wrong_speaker_is_left_out_unless_allowed(select, corpora, tmp_path):
+    source, data = read_data_dir(corpora / "an4/data/train"), tmp_path / "data"
+    shutil.copytree(source.path, data, ignore=shutil.ignore_patterns("*.ark", "utt2dur", "utt2num_frames"))
+    utt, womans = max(source.utt2spk), max((utt for utt in source.utt2spk if utt[0] == "f"), key=source.durations.get)
+    entries = source.table("feats.scp")
+    edit(
+        data / "feats.scp",
+        lambda text: text.replace(entries[utt], entries[womans]).replace(
+            f"{womans} {entries[womans]}", f"{womans} {entries[utt]}"
+        ),
+    )
+    chosen = select(data, None, budget="100%", method="random").utts
+    assert utt not in chosen and len(chosen) > 0.98 * len(source.utt2spk)
+    assert utt in select(data, None, budget="100%", method="random", allow_flagged=True).utts
 
 
 def test_speakers_who_hold_most_of_the_corpus_get_little_more_than_the_others(select, train, tmp_path):
