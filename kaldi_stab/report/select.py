@@ -119,7 +119,7 @@ def _measures(comparison: Comparison, phones: Phones) -> list[_Measure]:
     if phones is Phones.ALIGNED:
         measures["phone tokens"] = lambda contents: contents.speech_tokens
         measures["different triphones"] = lambda contents: contents.triphones
-        measures["seconds of speech without pauses"] = lambda contents: contents.speech_seconds
+        measures["seconds of speech"] = lambda contents: contents.speech_seconds
     elif phones is not Phones.UNKNOWN:
         measures["guessed phone tokens"] = lambda contents: contents.speech_tokens
     measures["different sentences"] = lambda contents: contents.sentences
@@ -142,15 +142,15 @@ def _comparison_sentence(measures: Sequence[_Measure]) -> str:
     sentence = f"Beside {DRAWS} random draws that were made under the same limits, it has {some(differences)}."
     if clear[-1].name == "effective speakers":
         own, drawn = clear[-1].subset, clear[-1].draws.mean()
-        sentence += f" That is, its time is spread as if {own:,.0f} speakers had equal shares, against {drawn:,.0f}."
+        sentence += f" Its time is spread as if {own:,.0f} speakers had equal shares, against {drawn:,.0f}."
     return sentence
 
 
 def _comparison_section(outcomes: Sequence[Outcome], phones: Phones) -> Section:
     text = (
         f"The {DRAWS} random draws have the subset's budget and limits, and come from the same utterances. Perturbed "
-        "copies are not counted. A triphone is a phone with its two neighbours. The effective number of speakers is "
-        "how many speakers with equal shares would spread the time as widely."
+        "copies and pauses are not counted. A triphone is a phone with its two neighbours. The effective number of "
+        "speakers is how many speakers with equal shares would spread the time as widely."
     )
     header = "budget", "measure", "subset", "random_mean", "random_least", "random_most", "difference_percent"
     rows = [
@@ -168,7 +168,7 @@ def _comparison_section(outcomes: Sequence[Outcome], phones: Phones) -> Section:
 
 def _draw(measures: Sequence[_Measure], canvas: "Canvas") -> None:
     height = canvas.get_figheight()
-    axes = canvas.add_axes((0.32, 0.5 / height, 0.66, 1 - 0.9 / height))
+    axes = canvas.add_axes((0.24, 0.5 / height, 0.74, 1 - 0.9 / height))
     places = np.arange(len(measures))
     draws = np.array([100 * (measure.draws / measure.draws.mean() - 1) for measure in measures])
     axes.barh(places, [100 * measure.change for measure in measures], 0.6, color=COLOURS[0], label="the subset")

@@ -16,7 +16,6 @@ from kaldi_stab.notes import Notes
 DEAD = "Utterances of dead audio"
 COPIES = "Second copies of a recording"
 POOR_SOUND = "Clipped or very noisy utterances"
-WRONG_VOICE = "Utterances that do not sound like their speaker"
 
 
 def apply_lists(
@@ -71,7 +70,7 @@ def originals_of(corpus: Corpus) -> Corpus:
 def without_junk(
     corpus: Corpus, kept: set[str], excluded: set[str], allow_flagged: bool, runner: Runner, notes: Notes
 ) -> Corpus:
-    """Less dead audio, second copies, and what the audit's checks of sound flag. The user's lists come first."""
+    """Less dead audio, second copies, and what the audit flags as clipped or noisy. The user's lists come first."""
     basis = find_basis(corpus)
     found = screen(corpus, runner, basis)
     is_kept = rows_among(corpus, kept)
@@ -79,7 +78,7 @@ def without_junk(
     faults = {DEAD: found.dead, COPIES: found.is_copy | repeats_kept}
     if not allow_flagged:
         sound = check_sound(corpus, runner, basis, found.dead, Notes(), listen=False)
-        faults |= {POOR_SOUND: sound.recording.flagged, WRONG_VOICE: sound.voice.flagged}
+        faults[POOR_SOUND] = sound.recording.flagged
 
     is_listed = is_kept | rows_among(corpus, excluded)
     is_left = np.ones(len(corpus.utts), bool)

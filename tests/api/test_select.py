@@ -124,20 +124,16 @@ def test_dead_audio_and_second_copies_are_never_chosen(select, corpora, tmp_path
     assert copy in kept and original not in kept
 
 
-def test_an_utterance_under_the_wrong_speaker_is_left_out_unless_allowed(select, corpora, tmp_path):
-    source, data = read_data_dir(corpora / "an4/data/train"), tmp_path / "data"
-    shutil.copytree(source.path, data, ignore=shutil.ignore_patterns("*.ark", "utt2dur", "utt2num_frames"))
-    utt, womans = max(source.utt2spk), max((utt for utt in source.utt2spk if utt[0] == "f"), key=source.durations.get)
-    entries = source.table("feats.scp")
-    edit(
-        data / "feats.scp",
-        lambda text: text.replace(entries[utt], entries[womans]).replace(
-            f"{womans} {entries[womans]}", f"{womans} {entries[utt]}"
-        ),
-    )
-    chosen = select(data, None, budget="100%", method="random").utts
-    assert utt not in chosen and len(chosen) > 0.98 * len(source.utt2spk)
-    assert utt in select(data, None, budget="100%", method="random", allow_flagged=True).utts
+def test_speech_that_noise_drowns_is_left_out_unless_allowed(select, corpora, tmp_path):
+    source, data = corpora / "an4/data/dev", tmp_path / "data"
+    matrices = dict(kaldiio.load_scp(str(source / "feats.scp")))
+    noisy = max(matrices, key=lambda utt: len(matrices[utt]))
+    loudest = matrices[noisy].max(axis=0) * (np.arange(13) == 0)
+    matrices[noisy] = loudest + (matrices[noisy] - loudest) * np.float32([0.2] + 12 * [0.6])
+    shutil.copytree(source, data, ignore=shutil.ignore_patterns("feats.*"))
+    save(data, matrices)
+    assert matrices.keys() - set(select(data, None, budget="100%", method="random").utts) == {noisy}
+    assert noisy in select(data, None, budget="100%", method="random", allow_flagged=True).utts
 
 
 def test_speakers_who_hold_most_of_the_corpus_get_little_more_than_the_others(select, train, tmp_path):
