@@ -31,6 +31,7 @@ def find_basis(corpus: Corpus) -> Basis:
     rows = np.flatnonzero(corpus.num_frames > 0)
     rows = rows[:: 1 + len(rows) // _PROBED_UTTERANCES]
     probes = [matrix[:_PROBED_FRAMES].astype(np.float64) for matrix in finite_matrices(stored_rows(corpus, rows))]
+    probes = list(map(_without_repeats, probes))
     dims, static = probes[0].shape[1], count_static(np.vstack(probes))
     probes = [probe[:, :static] - probe[:, :static].mean(axis=0) for probe in probes]
     frames = np.vstack(probes)
@@ -49,6 +50,12 @@ def find_basis(corpus: Corpus) -> Basis:
     axes = np.zeros((dims, whitening.shape[1]), np.float32)
     axes[:static] = whitening @ fastest_first[:, ::-1] / scale[:, None]
     return Basis(axes, find_loudness(correlation, np.diag(lagged), scale), corpus.data.frame_shift)
+
+
+def _without_repeats(matrix: np.ndarray) -> np.ndarray:
+    """Digital silence repeats one frame, far from all the others."""
+    changes = (matrix[1:] != matrix[:-1]).any(axis=1)
+    return matrix[1:-1][changes[1:] & changes[:-1]] if (changes[1:] & changes[:-1]).any() else matrix
 
 
 def stored_rows(corpus: Corpus, rows: np.ndarray) -> Stored:

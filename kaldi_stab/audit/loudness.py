@@ -11,6 +11,8 @@ _ENERGY_SCALE = 0.5  # log energy varies much less than liftered cepstra do, and
 _UNLIFTERED_DECAY = 0.35  # of the deviations, from the first cepstra to the tenth
 # Kaldi's and HTK's defaults. Other values blur the estimate of the power, for every utterance alike.
 _MEL_BANDS, _LIFTER, _PREEMPHASIS, _LOW_HZ, _NYQUIST_HZ = 23, 22, 0.97, 20, 8000
+_DIGITAL_SILENCE = 18.0  # below the peak in natural log power, which is 78 dB
+_AMPLE_RANGE = 12.0  # 52 dB. Cleaner recordings do not make the rest noisy.
 _LEAST_LOUD_FRAMES = 16
 
 
@@ -54,6 +56,16 @@ def _deemphasis(bands: int) -> np.ndarray:
     return (np.abs(1 - _PREEMPHASIS * np.exp(1j * angles)) ** -2).astype(np.float32)
 
 
+def is_recorded(levels: np.ndarray) -> np.ndarray:
+    """(T,) False for digital silence, which an editor or a codec put there, and which is no sign of a quiet room."""
+    is_blank = levels < levels.max() - _DIGITAL_SILENCE
+    if not is_blank.any():
+        return ~is_blank
+    # The windows of the frames beside it are partly blank.
+    is_clear = np.convolve(is_blank, np.ones(7))[3:-3] == 0
+    return is_clear if is_clear.any() else ~is_blank
+
+
 def smoothed(levels: np.ndarray) -> np.ndarray:
     """(T,) with each frame averaged with its neighbours."""
     means = levels.copy()
@@ -71,7 +83,7 @@ def dynamic_range(levels: np.ndarray) -> float:
     """From the quietest frames to the loudest. Noise fills the quiet ones, and so narrows it."""
     ordered = np.sort(levels)
     edge = min(len(levels) // 50, 10)
-    return ordered[-1 - edge] - ordered[edge]
+    return min(ordered[-1 - edge] - ordered[edge], _AMPLE_RANGE)
 
 
 def peak_spread(powers: np.ndarray) -> float:

@@ -8,6 +8,8 @@ from kaldi_stab.audit.findings import CERTAIN_SCORE, Check, Fault, Finding
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.load import MISFIT, NO_FRAMES, UNALIGNED
 
+# An aligner fails on a few utterances. An alignment that lacks more than this share was made of a subset.
+MOST_FAILURES = 0.1
 _SKIPPED_FOR = {NO_FRAMES: Fault.DEAD, MISFIT: Fault.PAST_THE_FRAMES, UNALIGNED: Fault.NOT_IN_ALIGNMENT}
 
 
@@ -30,8 +32,11 @@ def rank_utterances(corpus: Corpus, check: Check) -> Ranking:
     scores = dict(zip(rows, check.scores[list(rows.values())].tolist(), strict=True))
     findings = {utt: check.findings[row] for utt, row in rows.items() if row in check.findings}
     for reason, utts in corpus.skipped.items():
-        # An alignment often leaves perturbed copies out on purpose.
-        for utt in (utt for utt in utts if reason != UNALIGNED or utt not in rows):
+        if reason == UNALIGNED:
+            utts = [utt for utt in utts if utt not in rows]  # perturbed copies are often left out on purpose
+            if len(utts) > MOST_FAILURES * len(origin_of):
+                continue
+        for utt in utts:
             scores[utt], findings[utt] = CERTAIN_SCORE, Finding(_SKIPPED_FOR.get(reason, Fault.UNALIGNABLE))
     names = sorted(scores, key=lambda utt: (-scores[utt], utt))
     return Ranking(names, np.array([scores[utt] for utt in names]), [findings[utt] for utt in names[: len(findings)]])

@@ -7,7 +7,7 @@ import numpy as np
 from kaldi_stab.audit.basis import Basis, finite_matrices
 from kaldi_stab.audit.clipping import clipped_shares
 from kaldi_stab.audit.findings import Check, Fault, Finding, robust_scores, toward_limit
-from kaldi_stab.audit.loudness import dynamic_range, peak_spread, smoothed, typical_level
+from kaldi_stab.audit.loudness import dynamic_range, is_recorded, peak_spread, smoothed, typical_level
 from kaldi_stab.audit.screening import join_parts, stored_parts
 from kaldi_stab.audit.voices import LEAST_UTTERANCES, Voices, describe_voice, fit_voices
 from kaldi_stab.corpus.corpus import Corpus
@@ -19,13 +19,13 @@ from kaldi_stab.notes import Notes
 # Limits, as shares of the corpus's median.
 _NOISY_RANGE = 1 / 3
 _CLIPPED_SPREAD, _ROUNDED_SPREAD = 0.4, 0.3
-_LEAST_DEVIATIONS = 4  # from that median too, which matters where the recordings are very unalike
+_LEAST_DEVIATIONS = 3.3  # from that median too, which matters where the recordings are very unalike
 _LISTENED_SHARE = 0.3  # of the utterances, those with the flattest peaks
 _CLIPPED_SAMPLES = 0.02
 # Limits on log-likelihood ratios against the stated speaker, for each direction of the speaker space.
 _RIVAL_RATIO = 0.25
 _STRANGER_RATIO = 0.5
-_LEAST_RATIO = 10.0  # over all directions, which matters where there are few speakers
+_LEAST_RATIO = 6.0  # over all directions, which matters where there are few speakers
 # Two ids are one person if they are this near, in the variance within a speaker or else against the usual distance.
 _SAME_PERSON_DISTANCE, _SAME_PERSON_SHARE, _FURTHEST_SAME_PERSON = 0.15, 0.25, 0.6
 
@@ -77,7 +77,9 @@ def _measure_part(task: tuple[Stored, Basis]) -> Arrays:
         points = matrix @ basis.axes
         levels = smoothed(points[:, 0])  # the slowest direction is the next best sign of speech
         if basis.loudness is not None:
-            levels, powers = map(smoothed, basis.loudness.levels(matrix))
+            levels, powers = basis.loudness.levels(matrix)
+            kept = is_recorded(levels)
+            points, levels, powers = points[kept], smoothed(levels[kept]), smoothed(powers[kept])
             ranges[place], spreads[place] = dynamic_range(levels), peak_spread(powers)
             typical_levels[place] = typical_level(levels)
         voices.append(describe_voice(points, levels))

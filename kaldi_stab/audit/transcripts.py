@@ -8,7 +8,7 @@ import numpy as np
 
 from kaldi_stab.acoustic.aligner_training import train_aligner
 from kaldi_stab.acoustic.aligning import ForcedAlignment
-from kaldi_stab.acoustic.completing import has_transcript, needs_aligning
+from kaldi_stab.acoustic.completing import has_transcript
 from kaldi_stab.acoustic.corpus_alignment import CorpusAlignment, least_fit, with_alignment
 from kaldi_stab.acoustic.corpus_text import CorpusText, Spelling, read_corpus_text
 from kaldi_stab.acoustic.fit_check import alignment_fit
@@ -18,6 +18,7 @@ from kaldi_stab.audit.findings import CERTAIN_SCORE, FLAG_SCORE, Check, Fault, F
 from kaldi_stab.audit.hearing import Hearing, Verdicts
 from kaldi_stab.audit.judge import OTHER_TRANSCRIPT, WORDS_MISSING, WRONG_WORD
 from kaldi_stab.audit.lexicon import MisfitWord, find_misfit_words
+from kaldi_stab.audit.ranking import MOST_FAILURES
 from kaldi_stab.audit.screening import without_alignment
 from kaldi_stab.audit.word_boundaries import text_in_aligned_phones
 from kaldi_stab.corpus.corpus import Corpus
@@ -25,7 +26,7 @@ from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.notes import Notes
 
 # A transcript's odds say how many times likelier its measures are with a fault than in the corpus as it is.
-_LEAST_ODDS, _CLEAR_ODDS = 14.5, 40.0
+_LEAST_ODDS, _CLEAR_ODDS = 16.5, 40.0
 # Between those, only the worst are flagged: this share of the corpus, and this many more for each clear fault.
 _DOUBTFUL_SHARE, _DOUBTFUL_PER_CLEAR = 0.0045, 0.4
 _UTTERANCE_WEIGHT = 0.75  # of the odds of missing words or another transcript, beside those of a wrong word
@@ -68,7 +69,7 @@ def check_transcripts(
         what = "Utterances with no transcript, checked for their audio alone"
         notes.add(what, corpus.utts[is_transcribed.argmin()], int((~is_transcribed).sum()))
     checks = [Check.certain(~is_transcribed & is_rare, Fault.NO_TRANSCRIPT)]
-    trusts_alignment = corpus.aligned and not needs_aligning(corpus, spelling.lexicon is not None)
+    trusts_alignment = (~corpus.has_tokens)[is_transcribed].mean() <= MOST_FAILURES
     if trusts_alignment:
         checks.append(Check.certain(is_transcribed & ~corpus.has_tokens, Fault.NOT_IN_ALIGNMENT))
 

@@ -88,3 +88,11 @@ def test_the_clipped_share_of_a_sine_is_what_trigonometry_gives():
 def test_groups_join_indirectly_and_keep_their_best():
     group_of = connected_groups(6, np.array([[0, 4], [4, 2], [5, 5]]))
     assert first_of_groups(group_of, np.array([3, 0, 1, 0, 1, 0])).tolist() == [2, 1, 2, 3, 2, 5]
+
+
+@pytest.mark.parametrize("features", FEATURES)
+def test_digital_silence_around_most_recordings_does_not_make_the_others_faulty(audio, tmp_path, features):
+    padded = {utt: np.pad(samples, RATE // 2 * (n % 5 > 0)) for n, (utt, samples) in enumerate(audio.items())}
+    corpus = corpus_of(tmp_path, padded, features)
+    sound = check_sound(corpus, Runner(), find_basis(corpus), screen(corpus, Runner()).dead, Notes())
+    assert sound.recording.findings == {}
