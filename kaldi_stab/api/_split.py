@@ -7,6 +7,7 @@ from kaldi_stab.api._options import CorpusOptions
 from kaldi_stab.api._paths import StrPath
 from kaldi_stab.api._session import open_session
 from kaldi_stab.corpus.budget import parse_budget
+from kaldi_stab.corpus.load import NO_FRAMES
 from kaldi_stab.formats.alignment_source import AliLike
 from kaldi_stab.formats.kaldi.data_dir_writer import write_subset
 from kaldi_stab.formats.text import write_lines
@@ -53,6 +54,9 @@ def split(
 
         if unjudged := pool.speakers_in(measures.weights == 0):
             session.notes.add("Speakers with no aligned utterance, put in train", unjudged[0], len(unjudged))
+        if unmeasured := [utt for why, utts in corpus.skipped.items() if why != NO_FRAMES for utt in utts]:
+            what = "Utterances left out of the measuring only, which still go with their speaker"
+            session.notes.add(what, unmeasured[0], len(unmeasured))
         parts = {part: pool.utterances(part_of == part) for part in (TRAIN, *sizes)}
         for part, utts in parts.items():
             write_subset(session.stage / part, corpus.data, utts, session.notes)

@@ -77,10 +77,10 @@ def toward_limit(progress: np.ndarray) -> np.ndarray:
     return FLAG_SCORE * np.where(progress < 1, progress**_STEEPNESS, progress)
 
 
-def robust_scores(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
+def robust_scores(values: np.ndarray, usable: np.ndarray, least_deviation: float = 0.0) -> np.ndarray:
     """Deviations above the median of the usable values, by their median absolute deviation. 0 for the others."""
     if not usable.any():
         return np.zeros(len(values))
     offsets = values - np.median(values[usable])
-    deviation = 1.4826 * np.median(np.abs(offsets[usable]))
+    deviation = max(1.4826 * np.median(np.abs(offsets[usable])), least_deviation)
     return np.where(usable, offsets / deviation, 0.0) if deviation > 0 else np.zeros(len(values))

@@ -12,7 +12,7 @@ _UNLIFTERED_DECAY = 0.35  # of the deviations, from the first cepstra to the ten
 # Kaldi's and HTK's defaults. Other values blur the estimate of the power, for every utterance alike.
 _MEL_BANDS, _LIFTER, _PREEMPHASIS, _LOW_HZ, _NYQUIST_HZ = 23, 22, 0.97, 20, 8000
 _DIGITAL_SILENCE = 18.0  # below the peak in natural log power, which is 78 dB
-_AMPLE_RANGE = 12.0  # 52 dB. Cleaner recordings do not make the rest noisy.
+_AMPLE_RANGE = 10.0  # 43 dB. Cleaner recordings do not make the rest noisy.
 _LEAST_LOUD_FRAMES = 16
 
 

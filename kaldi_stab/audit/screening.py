@@ -67,12 +67,6 @@ def without_alignment(corpus: Corpus) -> Corpus:
     return replace(corpus, tokens=no_tokens, phones=(), is_speech=np.zeros(0, bool))
 
 
-def every_utterance(corpus: Corpus) -> Corpus:
-    """The corpus with the utterances that were left out of it too, and so with no alignment."""
-    person_of = corpus.persons.person_of
-    return without_alignment(replace(corpus, utts=sorted(person_of, key=lambda utt: (person_of[utt], utt))))
-
-
 def stored_parts(corpus: Corpus, rows: np.ndarray) -> list[Stored]:
     return [
         stored_rows(corpus, rows[first:last]) for first, last in batch_bounds(corpus.num_frames[rows], SHARD_FRAMES)

@@ -17,7 +17,7 @@ from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.notes import Notes
 
 # Limits, as shares of the corpus's median.
-_NOISY_RANGE = 1 / 3
+_NOISY_RANGE = 0.4
 _CLIPPED_SPREAD, _ROUNDED_SPREAD = 0.4, 0.3
 _LEAST_DEVIATIONS = 3.3  # from that median too, which matters where the recordings are very unalike
 _LISTENED_SHARE = 0.3  # of the utterances, those with the flattest peaks
@@ -93,7 +93,7 @@ def _scores_below(values: np.ndarray, usable: np.ndarray, limit: float) -> np.nd
         return np.zeros(len(values))
     logs = np.log(values.clip(1e-6))
     progress = (logs - np.median(logs[usable])) / np.log(limit)
-    return toward_limit(np.minimum(progress, robust_scores(-logs, usable) / _LEAST_DEVIATIONS))
+    return toward_limit(np.minimum(progress, robust_scores(-logs, usable, least_deviation=0.1) / _LEAST_DEVIATIONS))
 
 
 def _suspects(spreads: np.ndarray, dead: np.ndarray) -> np.ndarray:

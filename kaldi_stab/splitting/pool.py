@@ -1,12 +1,13 @@
 """Every utterance of a corpus, with what ties it to others: its speaker, its copies and its sentence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kaldi_stab.audit.groups import connected_groups
-from kaldi_stab.audit.screening import every_utterance, screen
+from kaldi_stab.audit.screening import screen, without_alignment
 from kaldi_stab.corpus.corpus import Corpus
+from kaldi_stab.corpus.load import NO_FRAMES
 from kaldi_stab.corpus.sentences import number_sentences
 from kaldi_stab.jobs.runner import Runner
 
@@ -47,7 +48,10 @@ class Pool:
 
 
 def make_pool(corpus: Corpus, runner: Runner) -> Pool:
-    whole = every_utterance(corpus)
+    """Of the utterances that were left out of `corpus`, only those with no frames stay out, as Kaldi rejects them."""
+    person_of = corpus.persons.person_of
+    utts = sorted(person_of.keys() - corpus.skipped.get(NO_FRAMES, []), key=lambda utt: (person_of[utt], utt))
+    whole = without_alignment(replace(corpus, utts=utts))
     original = screen(whole, runner).original
     crossing = np.flatnonzero(whole.speaker_of != whole.speaker_of[original])
     copies = np.column_stack([crossing, original[crossing]])

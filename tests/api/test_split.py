@@ -150,3 +150,10 @@ def test_a_numeric_table_is_covered_over_its_whole_range(inputs, tmp_path):
     measures, rng = profile_speakers(corpus, Runner()).measures, np.random.default_rng(0)
     drawn = [draw_speakers(measures, np.ones(60), 15, np.arange(60), rng) for _ in range(20)]
     assert max(np.diff([-1, *ages, 60]).max() - 1 for ages in drawn) <= 12
+
+
+def test_an_utterance_with_no_frames_is_in_no_part(tmp_path):
+    data, ali, matrices = write_corpus(tmp_path, 4)
+    save(data, matrices | {"s3-3": np.zeros((0, 4), np.float32)})
+    parts = api.split(data, ali, tmp_path / "out", test=4).parts
+    assert sorted(parts["train"] + parts["test"]) == sorted(matrices)[:-1]
