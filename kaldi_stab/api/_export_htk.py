@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kaldi_stab.api._paths import StrPath, optional_path
+from kaldi_stab.corpus.load import find_frameless
 from kaldi_stab.formats.alignment_reader import known_utterances, read_alignment
 from kaldi_stab.formats.alignment_source import find_source
 from kaldi_stab.formats.htk.script import ORIGINALS
@@ -53,6 +54,8 @@ def export_htk(
     ):
         is_textgrid = ali is not None and find_source(ali).format == "textgrid"
         directory = with_features(read_data_dir(data), Path(scratch), Runner(), notes, snip_edges=not is_textgrid)
+        for utt in find_frameless(directory, notes):
+            del directory.utt2spk[utt]
         copy = copy or directory.table(ORIGINALS) is None
         entries = write_parameter_files(directory, stage, out) if copy else original_files(directory)
         write_lines(stage / "features.scp", (entry.word() for entry in entries.values()))

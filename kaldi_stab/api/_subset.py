@@ -13,6 +13,7 @@ from kaldi_stab.formats.kaldi.table import read_ids
 from kaldi_stab.notes import Notes
 from kaldi_stab.output import output_folder
 from kaldi_stab.report.record import make_record, write_results
+from kaldi_stab.report.words import counted
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def subset(data: StrPath, out: StrPath, *, utt_list: StrPath | Iterable[str]) ->
             notes.add(f"Listed ids that {data} lacks, skipped", unknown[0], len(unknown))
         write_subset(stage, source, utts, notes)
         speakers = len({source.utt2spk[utt] for utt in utts})
-        summary = [f"Kept {len(utts):,} of {len(source.utt2spk):,} utterances, from {speakers:,} speakers."]
+        summary = [f"Kept {len(utts):,} of {len(source.utt2spk):,} utterances, from {counted(speakers, 'speaker')}."]
         summary += notes.lines()
         record = make_record("subset", {"data": data}, {"utt_list": list_file or Path(out) / "utt_list"})
         write_results(stage, record, summary, {"skipped": {"utterance": unknown}})

@@ -86,7 +86,7 @@ def read_corpus(
     ali = None if ali is None else as_ali(ali)
     model_dir = ali if isinstance(ali, Path) else None
     persons = find_persons(data, speaker_map, notes, matcher)
-    frameless = _find_frameless(data, notes)
+    frameless = find_frameless(data, notes)
     utts = sorted(data.utt2spk.keys() - frameless, key=lambda utt: (persons.person_of[utt], utt))
     corpus = Corpus(
         data=data,
@@ -121,7 +121,7 @@ def read_corpus(
     return corpus.without(misfit, MISFIT, notes)
 
 
-def _find_frameless(data: DataDir, notes: Notes) -> list[str]:
+def find_frameless(data: DataDir, notes: Notes) -> list[str]:
     """The utterances whose features are empty, sorted. A directory that has no features yet has none."""
     if data.table("utt2num_frames") is None and data.table("feats.scp") is None:
         return []

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from kaldi_stab.formats.lexicon import Lexicon, Pronunciation
 
 _EVENT = re.compile(r"<.+>|\[.+\]|\{.+\}|\+\+.+\+\+")  # such as <unk>, [laughter] and {cough}
+_SENTENCE_MARKS = ("<s>", "</s>")  # as in Sphinx's transcripts; nothing is spoken for them
 _APOSTROPHES = str.maketrans("’‘`´", "''''")
 _SPOKEN_SIGNS = "%&@#§‰"  # Unicode calls these punctuation, but they are read aloud
 
@@ -26,6 +27,8 @@ class Speller:
 
     def words(self, typed: str) -> list[Word]:
         """What stands between two spaces may be one word, several joined by punctuation, or only punctuation."""
+        if typed.lower() in _SENTENCE_MARKS:
+            return []
         if word := self._listed(typed):
             return [word]
         if _EVENT.fullmatch(event := typed.rstrip(".,;:!?")):

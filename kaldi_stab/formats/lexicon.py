@@ -1,6 +1,7 @@
-"""Pronunciations: Kaldi's lexicon.txt and lexiconp.txt, MFA's dictionaries, CMUdict, and a Kaldi lang directory."""
+"""Pronunciations: Kaldi's lexicon.txt and lexiconp.txt, MFA's dictionaries, CMUdict, HTK's, and a lang directory."""
 
 import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from kaldi_stab.formats.text import numbered_lines
 LANG_LEXICON = "phones/align_lexicon.txt"
 _FRACTION = re.compile(r"(\d+\.\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", re.IGNORECASE)
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")  # as in CMUdict's READ(2)
+_OUTPUT_SYMBOL = re.compile(r"\[[^\[\]]*\]")
 _MOST_NUMBERS = 4  # the pronunciation's probability, and three for the pauses around it
 
 
@@ -25,13 +27,17 @@ Lexicon = dict[str, list[Pronunciation]]
 def read_lexicon(path: Path) -> Lexicon:
     """Each word's pronunciations, in the file's order."""
     lines = [(number, _fields(line)) for number, line in numbered_lines(path) if not line.startswith(";;;")]
-    one_is_phone = any(_has_phone_named_one(fields[1:]) for _, fields in lines if "1" in fields)
+    digit_phones = _digit_phones(fields[1:] for _, fields in lines)
     lexicon: Lexicon = {}
     for number, (word, *fields) in lines:
-        count = _count_numbers(fields, one_is_phone)
+        count = _count_numbers(fields, digit_phones)
         if count == len(fields):
             raise InputError(
                 f"{path}:{number}: {word} has no phones. Write a word, a space and its phones on each line."
+            )
+        if len(fields[count]) > 1 and fields[count].startswith("/") and fields[-1].endswith("/"):
+            raise InputError(
+                f"{path}:{number}: {word} has its phones in slashes. Write them bare, with spaces between."
             )
         probability = float(fields[0]) if count else 1.0
         if probability > 1:
@@ -53,23 +59,34 @@ def read_lang_lexicon(lang: Path) -> Lexicon:
 
 
 def _fields(line: str) -> list[str]:
-    """CMUdict may end a line with a comment."""
-    return line.partition(" # ")[0].split()
+    """Without the comment that may end a line of CMUdict, or the output symbol that may follow a word of HTK's."""
+    fields = line.partition(" # ")[0].split()
+    if len(fields) > 2 and _OUTPUT_SYMBOL.fullmatch(fields[1]):
+        del fields[1]
+    return fields
 
 
-def _count_numbers(fields: list[str], one_is_phone: bool) -> int:
-    """How many numbers stand before the phones."""
-    for count, field in enumerate(fields[:_MOST_NUMBERS]):
-        rest = fields[count + 1 :]
-        is_one = field == "1" and bool(rest) and (not one_is_phone or bool(_FRACTION.fullmatch(rest[0])))
-        if not (is_one or (field[0] in ".0123456789" and _FRACTION.fullmatch(field))):
+def _count_numbers(fields: list[str], digit_phones: Collection[str] = ()) -> int:
+    """How many numbers stand before the phones. A whole number is one only if a phone or a fraction follows it."""
+    for count, (field, following) in enumerate(zip(fields[:_MOST_NUMBERS], [*fields[1:], ""], strict=False)):
+        if field.isdecimal():
+            may_be_number = bool(following) and (count > 0 or field == "1")
+            is_number = may_be_number and (field not in digit_phones or _is_fraction(following))
+        else:
+            is_number = _is_fraction(field)
+        if not is_number:
             return count
     return min(len(fields), _MOST_NUMBERS)
 
 
-def _has_phone_named_one(fields: list[str]) -> bool:
-    """1 is a vowel in SAMPA. It cannot be a probability where it follows a phone, or ends the line."""
-    return "1" in fields[_count_numbers(fields, one_is_phone=False) :]
+def _is_fraction(field: str) -> bool:
+    return field[0] in ".0123456789" and bool(_FRACTION.fullmatch(field))
+
+
+def _digit_phones(entries: Iterable[list[str]]) -> set[str]:
+    """Such as SAMPA's vowels 1 and 9. They cannot be probabilities where they follow a phone, or end the line."""
+    with_digits = (fields for fields in entries if any(map(str.isdecimal, fields)))
+    return {field for fields in with_digits for field in fields[_count_numbers(fields) :] if field.isdecimal()}
 
 
 def _add(lexicon: Lexicon, word: str, pronunciation: Pronunciation) -> None:

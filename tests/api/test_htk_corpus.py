@@ -4,6 +4,7 @@ import kaldiio
 import numpy as np
 import pytest
 from alignment_files import htk_file, rows, write
+from small_corpus import save, write_corpus
 
 from kaldi_stab import InputError
 from kaldi_stab.api import export_htk, import_htk, subset
@@ -144,3 +145,12 @@ def test_transcripts_in_another_encoding_are_exported_as_their_bytes(corpus, tmp
     write(corpus / "text", b"1-1_a d\xe9j\xe0\n13-13_a A\n13-13_b B\n")
     export_htk(corpus, "htk")
     assert (tmp_path / "htk/words.list").read_bytes() == b"A\nB\nd\xe9j\xe0\n"
+
+
+def test_an_utterance_with_no_frames_is_not_exported(tmp_path):
+    data, ctm, matrices = write_corpus(tmp_path)
+    save(data, matrices | {"s0-1": np.zeros((0, 0))})
+    exported = export_htk(data, tmp_path / "htk", ali=ctm)
+    assert "Utterances with no frames, left out: 1 (first: s0-1)." in exported.summary
+    assert {path.stem for path in (tmp_path / "htk/features").iterdir()} == matrices.keys() - {"s0-1"}
+    assert rows(tmp_path / "htk/phones.mlf").keys() == matrices.keys() - {"s0-1"}

@@ -5,6 +5,9 @@ from small_corpus import contents, shell
 
 from kaldi_stab import InputError
 from kaldi_stab.api import subset
+from kaldi_stab.formats.kaldi.data_dir import read_data_dir
+from kaldi_stab.formats.kaldi.data_dir_writer import write_subset
+from kaldi_stab.notes import Notes
 
 SOURCE = {
     "utt2spk": "a-1 a\na-2 a\nb-1 b\nc-1 c\n",
@@ -97,6 +100,15 @@ def test_speaker_tables_from_a_spreadsheet_come_out_as_kaldis(tmp_path):
     summary = subset(tmp_path / "data", tmp_path / "out", utt_list=["007-1"]).summary
     assert [(tmp_path / "out" / name).read_text() for name in ("spk2age", "spk2gender")] == ["007 31\n", "007 m\n"]
     assert "match no id, not copied: 1 (first: speaker)" in summary[1]
+
+
+def test_a_stray_line_is_counted_once_however_many_subsets_are_written(tmp_path):
+    (tmp_path / "utt2spk").write_text("007-1 007\n012-1 012\n")
+    (tmp_path / "spk2age").write_text("speaker,age\n7,31\n12,40\n")
+    data, notes = read_data_dir(tmp_path), Notes()
+    for utt in data.utt2spk:
+        write_subset(tmp_path / utt, data, [utt], notes)
+    assert notes.lines() == [f"Entries of {tmp_path / 'spk2age'} that match no id, not copied: 1 (first: speaker)."]
 
 
 def test_the_ids_of_a_directory_from_lhotse_need_not_sort_as_their_speakers(tmp_path):

@@ -50,3 +50,10 @@ def test_any_text_gives_labels_that_a_ctm_can_hold(line):
         p for word in words for way in word.pronunciations for p in way.phones
     ]
     assert all(label.split() == [label] for label in labels)
+
+
+def test_sentence_marks_are_no_words():
+    assert [word.spelling for typed in ["<s>", "yes", "<unk>", "</s>"] for word in Speller().words(typed)] == [
+        "yes",
+        "<unk>",
+    ]

@@ -18,6 +18,18 @@ def test_mfas_numbers_are_not_phones_and_need_not_be_on_every_line(tmp_path):
     assert read(tmp_path, text) == {"the": [("d̪ ə", 0.99), ("ð i", 0.2)], "a": [("ə", 1)], "an": [("æ n", 1)]}
 
 
+def test_whole_numbers_in_mfas_columns_are_not_phones_though_sampas_digits_are(tmp_path):
+    text = "an 1 0 2 1 a n\nof 0.5 0.1 2 0.9 O f\neux 0.5 2\noeuf 0.5 9 f\nneuf n 9 f\n"
+    assert read(tmp_path, text.replace("eux 0.5 2\n", "")).get("an") == [("a n", 1)]
+    found = read(tmp_path, text)
+    assert [found[word] for word in ("of", "eux", "oeuf")] == [[("O f", 0.5)], [("2", 0.5)], [("9 f", 0.5)]]
+
+
+def test_htks_output_symbols_are_not_phones(tmp_path):
+    text = "ONE [1] 0.5 w ah n\nSENT-END [] sil\n[noise] [noise]\n"
+    assert read(tmp_path, text) == {"ONE": [("w ah n", 0.5)], "SENT-END": [("sil", 1)], "[noise]": [("[noise]", 1)]}
+
+
 def test_sampas_digits_are_phones(tmp_path):
     assert read(tmp_path, "oeuf 9 f\nyr 1 r\nty t 1\n") == {
         "oeuf": [("9 f", 1)],
@@ -32,7 +44,12 @@ def test_cmudicts_variants_and_comments(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("a a\nb 0.5\n", "lexicon:2: b has no phones"), ("a 2.5 a\n", "from 0 to 1")]
+    ("text", "message"),
+    [
+        ("a a\nb 0.5\n", "lexicon:2: b has no phones"),
+        ("a 2.5 a\n", "from 0 to 1"),
+        ("cat\t/kæt/\n", "lexicon:1: cat has its phones in slashes"),
+    ],
 )
 def test_a_bad_line_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):

@@ -96,6 +96,7 @@ class DataDir:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._tables: dict[str, dict[str, str] | None] = {}
+        self._tables_to_copy: dict[str, dict[str, str]] = {}
 
     def file(self, name: str) -> Path:
         return self.path / name
@@ -111,7 +112,15 @@ class DataDir:
         return read_verbatim_table(self.path / name, allow_empty=_may_be_empty(name))
 
     def table_to_copy(self, name: str, notes: Notes) -> dict[str, str]:
-        """As `verbatim_table`, but one that users write may be saved as CSV, or have lost its ids' leading zeros."""
+        """As `verbatim_table`, but one that users write may be saved as CSV, or have lost its ids' leading zeros.
+
+        It is read, and its stray lines are counted, once for all the subsets that are written.
+        """
+        if name not in self._tables_to_copy:
+            self._tables_to_copy[name] = self._read_to_copy(name, notes)
+        return self._tables_to_copy[name]
+
+    def _read_to_copy(self, name: str, notes: Notes) -> dict[str, str]:
         if name in KALDI_TABLES and name != "spk2gender":
             return self.verbatim_table(name)
         path, ids = self.path / name, self._all_keys(name)
