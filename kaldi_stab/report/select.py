@@ -111,7 +111,9 @@ def _size(corpus: Corpus, utts: set[str]) -> tuple[int, float, int]:
 
 
 def _time(seconds: float) -> str:
-    return f"{seconds / 3600:,.2f} h" if seconds >= 3600 else f"{seconds / 60:.1f} min"
+    if seconds >= 3600:
+        return f"{seconds / 3600:,.2f} h"
+    return f"{seconds / 60:.1f} min" if seconds >= 60 else f"{seconds:.1f} s"
 
 
 def _measures(comparison: Comparison, phones: Phones) -> list[_Measure]:

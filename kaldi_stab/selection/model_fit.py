@@ -36,6 +36,7 @@ _LEAST_CONFUSION = 0.5  # a frame: a recogniser that hardly errs has a gradient 
 _LEAST_WEIGHT = 0.25  # of the mean, so that a rare phone is still sought
 _MBR_STEP = 6.0  # for means and variances
 _MIXTURE_WEIGHT_REWARD = 18.0
+_SMALL_SUBSET_FRAMES = 100_000  # a larger subset is for larger models, which gain more from coverage
 _TASK_FRAMES = 120_000
 
 
@@ -69,7 +70,10 @@ class Aim:
         # A frame raises its Gaussian's mixture weight, at the expense of the pdf's other Gaussians.
         gain = by_log_weight / (frames * counts / counts.sum() + PRIOR_FRAMES)
         gain -= (np.bincount(pdf, gain * counts) / np.bincount(pdf, counts).clip(1))[pdf]
-        return cls(weight / ordinary_cost, step, target, _MIXTURE_WEIGHT_REWARD * step_size * gain / ordinary_cost)
+        reward = _MIXTURE_WEIGHT_REWARD * step_size * gain
+
+        importance = min(1, _SMALL_SUBSET_FRAMES / frames) ** 2 / ordinary_cost
+        return cls(importance * weight, step, target, importance * reward)
 
 
 class Entries(NamedTuple):
