@@ -3,6 +3,7 @@
 import math
 import zipfile
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,26 @@ MODEL_FILE = "model.npz"
 FORMAT_VERSION = 1
 
 
-def save_model(folder: Path, recogniser: Recogniser, lexicon: Lexicon | None, number_of: Mapping[str, int]) -> None:
+@dataclass(frozen=True)
+class StoredModel:
+    path: Path
+    recogniser: Recogniser
+    lexicon: Lexicon | None  # None for a model of letters
+    first_column: np.ndarray  # of the features that it aligned, as Features gives it
+
+    def check_features(self, corpus: Corpus) -> None:
+        front_end, dim, shift = self.recogniser.front_end, corpus.features.stored_dim, corpus.data.frame_shift
+        if dim != front_end.stored_dim or not math.isclose(shift, front_end.stored_shift, rel_tol=0.02):
+            raise InputError(
+                f"{self.path} was trained on {front_end.stored_dim} features every {front_end.stored_shift:g} s, but "
+                f"{corpus.data.path} has {dim} every {shift:g} s. Make both with one configuration, or drop --model."
+            )
+        corpus.features.check_same_energy(self.first_column, self.path)
+
+
+def save_model(
+    folder: Path, corpus: Corpus, recogniser: Recogniser, lexicon: Lexicon | None, number_of: Mapping[str, int]
+) -> None:
     """The lexicon is kept in the model's phones, without the pronunciations that need others."""
     front_end, model = recogniser.front_end, recogniser.model
     name_of = {label: recogniser.phones[number] for label, number in number_of.items()}
@@ -38,6 +58,7 @@ def save_model(folder: Path, recogniser: Recogniser, lexicon: Lexicon | None, nu
         lexicon=_packed(entries),
         stored_dim=front_end.stored_dim,
         stored_shift=front_end.stored_shift,
+        first_column=corpus.features.first_column,
         projection=front_end.projection,
         transform=front_end.transform,
         context=model.tying.context,
@@ -50,8 +71,7 @@ def save_model(folder: Path, recogniser: Recogniser, lexicon: Lexicon | None, nu
     )
 
 
-def load_model(folder: Path) -> tuple[Recogniser, Lexicon | None]:
-    """The lexicon is None for a model of letters."""
+def load_model(folder: Path) -> StoredModel:
     path = folder / MODEL_FILE if folder.is_dir() else folder
     if not path.is_file():
         raise InputError(f"--model: {path} does not exist. Give a folder that kaldi-stab align wrote.")
@@ -60,22 +80,12 @@ def load_model(folder: Path) -> tuple[Recogniser, Lexicon | None]:
             arrays = dict(np.load(stream, allow_pickle=False))
         version = int(arrays["format_version"])
         if version <= FORMAT_VERSION:
-            return _recogniser(arrays), _lexicon(arrays)
+            return StoredModel(path, _recogniser(arrays), _lexicon(arrays), arrays["first_column"])
     except (zipfile.BadZipFile, ValueError, KeyError, EOFError, TypeError, IndexError):
         raise InputError(
             f"{path} is damaged, or is not a model of kaldi-stab align. Align again to make one."
         ) from None
     raise InputError(f"{path} has format version {version}, which is newer than this kaldi_stab reads. Upgrade it.")
-
-
-def check_same_features(corpus: Corpus, recogniser: Recogniser, model: Path) -> None:
-    ours = corpus.features.stored_dim, corpus.data.frame_shift
-    theirs = recogniser.front_end.stored_dim, recogniser.front_end.stored_shift
-    if ours[0] != theirs[0] or not math.isclose(ours[1], theirs[1], rel_tol=0.02):
-        raise InputError(
-            f"{model} was trained on {theirs[0]} features every {theirs[1]:g} s, but {corpus.data.path} has {ours[0]} "
-            f"every {ours[1]:g} s. Make both with one configuration, or leave --model out."
-        )
 
 
 def _recogniser(arrays: dict[str, np.ndarray]) -> Recogniser:

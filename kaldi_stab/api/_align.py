@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 from kaldi_stab.acoustic.completing import complete_alignment
 from kaldi_stab.acoustic.corpus_alignment import NO_TRANSCRIPT
 from kaldi_stab.acoustic.corpus_text import Spelling
-from kaldi_stab.acoustic.stored import MODEL_FILE, check_same_features, load_model, save_model
+from kaldi_stab.acoustic.stored import load_model, save_model
 from kaldi_stab.acoustic.timed_labels import write_ctms
 from kaldi_stab.api._options import AlignOptions, CorpusOptions
 from kaldi_stab.api._paths import StrPath
@@ -35,18 +35,17 @@ class Aligned:
 def align(data: StrPath, out: StrPath, *, model: StrPath | None = None, **options: Unpack[AlignOptions]) -> Aligned:
     """Write `out`/phones.ctm and `out`/words.ctm, by a model that is trained on `data`, or else by that of `model`."""
     with open_session("align", {"data": data}, out, {"model": model}, CorpusOptions(**options), [model]) as session:
-        spelling, recogniser = session.spelling, None
-        if model is not None:
-            recogniser, lexicon = load_model(Path(model))
-            spelling = spelling if spelling.lexicon else Spelling(lexicon, Path(model) / MODEL_FILE)
-        corpus = session.read(data)
-        if recogniser is not None:
-            check_same_features(corpus, recogniser, Path(model or ""))
+        stored = None if model is None else load_model(Path(model))
+        corpus, spelling = session.read(data), session.spelling
+        if stored is not None:
+            stored.check_features(corpus)
+            spelling = spelling if spelling.lexicon else Spelling(stored.lexicon, stored.path)
+        recogniser = stored.recogniser if stored else None
         done = complete_alignment(corpus, spelling, session.runner, session.notes, session.seed, recogniser)
         aligned = done.corpus.without(~done.corpus.has_tokens, NO_TRANSCRIPT, session.notes)
         session.describe(replace(done, corpus=aligned))
         write_ctms(session.stage, corpus, done.alignment, done.text, done.recogniser.front_end.repeats)
-        save_model(session.stage, done.recogniser, spelling.lexicon, done.text.number_of)
+        save_model(session.stage, corpus, done.recogniser, spelling.lexicon, done.text.number_of)
         summary = session.report("Alignment", *describe_alignment(corpus, done, spelling))
     unaligned = {utt: reason for reason, utts in aligned.skipped.items() for utt in utts}
     return Aligned(Path(out), sorted(aligned.utts), unaligned, dict(done.text.unknown_words()), summary)

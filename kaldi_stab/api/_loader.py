@@ -117,7 +117,8 @@ class Loader:
         folder = (self.runner.work or self.stage) / f"features{len(self._corpora)}"
         shutil.rmtree(folder, ignore_errors=True)  # what a failed run left
         is_textgrid = ali is not None and find_source(as_ali(ali)).format == "textgrid"
-        return with_features(data, folder, self.runner, self.notes, snip_edges=not is_textgrid)
+        like = self._corpora[0].data if self._corpora else None
+        return with_features(data, folder, self.runner, self.notes, snip_edges=not is_textgrid, like=like)
 
 
 def is_input(name: str) -> bool:

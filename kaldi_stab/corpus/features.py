@@ -57,8 +57,8 @@ class Features:
     @cached_property
     def pipeline(self) -> Pipeline:
         pipeline = self._kaldi_pipeline
-        if self._like is not None:
-            self._check_same_energy(self._like)
+        if self._like is not None and self._like.stored_dim == self.stored_dim:
+            self.check_same_energy(self._like.first_column, self._like._data.path)
         if self._mode != "delta" or pipeline.static_dim <= MOST_CEPSTRA:
             return pipeline
         is_alike = self._like is not None and self._like.stored_static_dim == self.stored_static_dim
@@ -87,20 +87,19 @@ class Features:
         """Of each one's speaker, whether or not the pipeline subtracts them."""
         return [self._moments[self._data.utt2spk[utt]][0] for utt in utts]
 
-    def _check_same_energy(self, other: "Features") -> None:
+    def check_same_energy(self, first_column: np.ndarray, whose: Path) -> None:
         """Kaldi's default puts the log energy in the first column, and most recipes put C0 there."""
-        if self.stored_dim != other.stored_dim:
-            return
-        low, high = sorted((self, other), key=lambda features: features._first_column[1])
-        if (high._first_column > _MOST_ENERGY_RATIO * low._first_column).all():
+        ours = self.first_column
+        is_larger = (ours > _MOST_ENERGY_RATIO * first_column).all()
+        if is_larger or (first_column > _MOST_ENERGY_RATIO * ours).all():
             raise InputError(
-                f"The features of {other._data.path} and {self._data.path} cannot be compared: the first column is "
-                f"several times larger in {high._data.path}, as when only that has --use-energy=false. "
+                f"The features of {whose} and {self._data.path} cannot be compared: the first column is several "
+                f"times larger in {self._data.path if is_larger else whose}, as when only that has --use-energy=false. "
                 "Make both with one configuration, by steps/make_mfcc.sh or kaldi-stab import-audio --mfcc-config."
             )
 
     @cached_property
-    def _first_column(self) -> np.ndarray:
+    def first_column(self) -> np.ndarray:
         """(2,) the size of its mean, and its standard deviation, for the median speaker."""
         return np.median([(abs(mean[0]), math.sqrt(variance[0])) for mean, variance in self._moments.values()], axis=0)
 

@@ -191,6 +191,7 @@ def rewrite_model(folder, **changes):
         (lambda folder: rewrite_model(folder, bounds=np.arange(5)), "is damaged"),
         (lambda folder: (folder / "model.npz").write_bytes(b"PK"), "is damaged"),
         (lambda folder: (folder / "model.npz").unlink(), "does not exist"),
+        (lambda folder: rewrite_model(folder, first_column=[70.0, 20.0]), "--use-energy=false"),
         (lambda folder: rewrite_model(folder, stored_dim=40), "trained on 40 features"),
     ],
 )
