@@ -31,6 +31,7 @@ class Speller:
             return []
         if word := self._listed(typed):
             return [word]
+        typed = unicodedata.normalize("NFC", typed)
         if _EVENT.fullmatch(event := typed.rstrip(".,;:!?")):
             return [self._listed(event) or Word(event, [])]
         # An apostrophe at either end may be part of the word, as in 'em, or may be a quotation mark.
@@ -54,7 +55,7 @@ class Speller:
 
     def _unlisted(self, spelling: str) -> Word:
         phones = letters(spelling) if self._lexicon is None else ()
-        return Word(unicodedata.normalize("NFC", spelling), [Pronunciation(phones)] if phones else [])
+        return Word(spelling, [Pronunciation(phones)] if phones else [])
 
     @cached_property
     def _loosely(self) -> dict[str, str]:

@@ -57,3 +57,7 @@ def test_sentence_marks_are_no_words():
         "yes",
         "<unk>",
     ]
+
+
+def test_an_unknown_word_has_one_spelling_however_its_accents_are_stored():
+    assert [word.spelling for word in Speller({}).words("Sa\u0308bu-Toc\u0327")] == ["S\u00e4bu-To\u00e7"]
