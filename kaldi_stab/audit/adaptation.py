@@ -21,6 +21,7 @@ from kaldi_stab.ragged import offsets_of
 
 _SITTING_SECONDS = 240
 _PRIOR_FRAMES = 1000  # of the corpus, so that one utterance cannot make its own transcript fit
+_DOUBTFUL_SHORTFALL, _LEAST_GAIN = 2.5, 1.5  # in the fit of a frame
 _LEAST_VARIANCE = 1e-3
 
 
@@ -51,7 +52,7 @@ class Adapter:
         self, speech: Speech, transcripts: Transcripts, sitting_of: np.ndarray
     ) -> tuple[Speech, ForcedAlignment]:
         """The speech that comes back has tokens only for the utterances that their transcripts fit."""
-        found = align_speech(self.model, speech, transcripts)
+        found = self._align_and_centre(speech, transcripts)
         fits = found.fit >= least_fit(found.fit)
         tokens = replace(found.tokens.take(np.flatnonzero(fits)), offsets=offsets_of(found.tokens.counts * fits))
         return self.adapt(speech.with_tokens(tokens), sitting_of), found
@@ -71,6 +72,24 @@ class Adapter:
             np.matmul(speech.frames[span], matrix, out=frames[span])
             frames[span] += offset
         return replace(speech, frames=frames)
+
+    def _align_and_centre(self, speech: Speech, transcripts: Transcripts) -> ForcedAlignment:
+        """An utterance that fits far better less its own mean is from another session, and is moved so in place."""
+        found = align_speech(self.model, speech, transcripts)
+        fit = np.nan_to_num(found.fit, nan=-100)
+        doubtful = np.flatnonzero(fit < np.median(fit) - _DOUBTFUL_SHORTFALL)
+        if not len(doubtful):
+            return found
+        own = speech.take(doubtful)
+        means = np.add.reduceat(own.frames, own.offsets[:-1]) / own.lengths[:, None].astype(np.float32)
+        centred = replace(own, frames=own.frames - means.repeat(own.lengths, axis=0))
+        again = align_speech(self.model, centred, transcripts.take(doubtful))
+        better = np.flatnonzero(again.fit > np.maximum(fit[doubtful] + _LEAST_GAIN, 0))
+        source = np.arange(len(fit))
+        source[doubtful[better]] = len(fit) + better
+        for utterance, mean in zip(doubtful[better], means[better], strict=True):
+            speech.frames[speech.offsets[utterance] : speech.offsets[utterance + 1]] -= mean
+        return ForcedAlignment.join([found, again]).take(source)
 
     def _scatter(self, frames: np.ndarray, pdfs: np.ndarray) -> np.ndarray:
         """Σ v vᵀ over the frames of speech, where v is the frame, its pdf's mean and 1."""

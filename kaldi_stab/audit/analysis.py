@@ -38,7 +38,7 @@ def audit_corpus(corpus: Corpus, spelling: Spelling, runner: Runner, notes: Note
     transcripts = check_transcripts(corpus, ~sound.recording.flagged, spelling, runner, notes, seed)
     is_faulty = sound.recording.flagged | transcripts.check.flagged
     copies = _check_copies(corpus, screening, is_faulty, sound.rival_ratios)
-    check = Check.join([sound.recording, copies, transcripts.check, sound.voice])
+    check = Check.join([sound.recording, copies, sound.voice, transcripts.check])
     ranking, make_up = rank_utterances(corpus, check), find_make_up(corpus, check.flagged)
     return Audit(corpus, ranking, sound.same_persons, transcripts, make_up)
 

@@ -13,6 +13,7 @@ from kaldi_stab.acoustic.corpus_alignment import CorpusAlignment, least_fit, wit
 from kaldi_stab.acoustic.corpus_text import CorpusText, Spelling, read_corpus_text
 from kaldi_stab.acoustic.fit_check import alignment_fit
 from kaldi_stab.acoustic.training import Recogniser
+from kaldi_stab.acoustic.transcripts import Transcripts
 from kaldi_stab.audit.adaptation import Adapted
 from kaldi_stab.audit.findings import CERTAIN_SCORE, FLAG_SCORE, Check, Fault, Finding
 from kaldi_stab.audit.hearing import Hearing, Verdicts
@@ -28,8 +29,9 @@ from kaldi_stab.notes import Notes
 # A transcript's odds say how many times likelier its measures are with a fault than in the corpus as it is.
 _LEAST_ODDS, _CLEAR_ODDS = 16.5, 40.0
 # Between those, only the worst are flagged: this share of the corpus, and this many more for each clear fault.
-_DOUBTFUL_SHARE, _DOUBTFUL_PER_CLEAR = 0.0045, 0.4
+_DOUBTFUL_SHARE, _DOUBTFUL_PER_CLEAR = 0.004, 0.3
 _UTTERANCE_WEIGHT = 0.75  # of the odds of missing words or another transcript, beside those of a wrong word
+_UNKNOWN_DISCOUNT = 12
 _SMALL_CORPUS = 200  # utterances. So few make the odds twice as rough, and twice as much is asked of them.
 _LEAST_UTTERANCES, _LEAST_PHONES = 40, 400
 _MOST_UNTRANSCRIBED = 0.2  # past this share, a corpus is taken to be partly transcribed on purpose
@@ -114,9 +116,7 @@ def _weigh(verdicts: Verdicts, text: CorpusText, frame_shift: float) -> list[Che
     transcripts, rows = text.transcripts.take(verdicts.rows), len(text.transcripts.counts)
     place_of = np.zeros(rows, np.int64)
     place_of[verdicts.rows] = np.arange(len(verdicts.rows))
-    # Any one of the words may be the wrong one, so their likelihood ratios are averaged.
-    word_odds = np.add.reduceat(np.exp(verdicts.word_ratios), transcripts.offsets[:-1]) / transcripts.counts
-    utterance_odds = np.exp(verdicts.kind_ratios[:, [WORDS_MISSING, OTHER_TRANSCRIPT]]).sum(axis=1)
+    word_ratios, word_odds, utterance_odds = _odds(verdicts, transcripts, text.is_unknown)
     odds = np.where(verdicts.is_aligned, word_odds + _UTTERANCE_WEIGHT * utterance_odds, 0)
     odds /= 1 + (_SMALL_CORPUS / len(odds)) ** 2
 
@@ -126,7 +126,7 @@ def _weigh(verdicts: Verdicts, text: CorpusText, frame_shift: float) -> list[Che
         if kind == WORDS_MISSING and utterance_odds[place] > 1:
             return Finding(Fault.WORDS_MISSING, span=seconds(verdicts.worst_spans[place]))
         first, end = transcripts.offsets[place : place + 2]
-        worst = first + verdicts.word_ratios[first:end].argmax()
+        worst = first + word_ratios[first:end].argmax()
         fault = Fault.OTHER_TRANSCRIPT if kind == OTHER_TRANSCRIPT and utterance_odds[place] > 1 else Fault.WRONG_WORD
         return Finding(fault, text.words[transcripts.word[worst]], seconds(verdicts.word_spans[worst]))
 
@@ -139,6 +139,19 @@ def _weigh(verdicts: Verdicts, text: CorpusText, frame_shift: float) -> list[Che
     is_forced = (verdicts.fit < least_fit(verdicts.fit)) & (odds > _LEAST_ODDS / 4)
     unaligned_scores[verdicts.rows] = np.where(verdicts.is_aligned, FLAG_SCORE * is_forced, CERTAIN_SCORE)
     return [Check.of(scores, finding), Check.of(unaligned_scores, Finding(Fault.UNALIGNABLE))]
+
+
+def _odds(verdicts: Verdicts, transcripts: Transcripts, is_unknown: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each word's log odds of being wrong, and each utterance's odds of a wrong word and of a larger fault."""
+    firsts, unknown = transcripts.offsets[:-1], is_unknown[transcripts.word]
+    # The noise that stands for an unknown word may leave some of its sounds to the words and pauses beside it.
+    is_beside = np.convolve(unknown, np.ones(3))[1:-1] > 0
+    word_ratios = verdicts.word_ratios - np.log(_UNKNOWN_DISCOUNT) * is_beside
+    unknown_shares = np.add.reduceat(unknown, firsts, dtype=np.int64) / transcripts.counts
+    larger = np.exp(verdicts.kind_ratios[:, [WORDS_MISSING, OTHER_TRANSCRIPT]]).sum(axis=1)
+    # Any one of the words may be the wrong one, so their odds are averaged.
+    word_odds = np.add.reduceat(np.exp(word_ratios), firsts) / transcripts.counts
+    return word_ratios, word_odds, larger / (1 + _UNKNOWN_DISCOUNT * unknown_shares)
 
 
 def _flagging_odds(odds: np.ndarray) -> float:
