@@ -24,7 +24,6 @@ class Verdicts:
     """Of some rows, and of their running words. Times are in the recogniser's frames."""
 
     rows: np.ndarray
-    fit: np.ndarray  # (rows,) as in ForcedAlignment, before adaptation
     is_aligned: np.ndarray  # (rows,)
     kind_ratios: np.ndarray  # (rows, kinds) as Judge gives them
     worst_spans: np.ndarray  # (rows, 2)
@@ -78,7 +77,6 @@ def _verdicts(calibration: Calibration, adapted: Adapted, evidence: Evidence, is
     words = Examples(evidence.words, rows.repeat(adapted.transcripts.counts))
     return {
         "rows": rows,
-        "fit": adapted.first_pass.fit,
         "is_aligned": evidence.is_aligned,
         "kind_ratios": calibration.utterance_judge.log_ratios(Examples(evidence.utterances, rows), is_in_sample),
         "worst_spans": evidence.worst_spans,

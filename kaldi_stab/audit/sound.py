@@ -17,9 +17,9 @@ from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.notes import Notes
 
 # Limits, as shares of the corpus's median.
-_NOISY_RANGE = 0.4
+_NOISY_RANGE = 0.36
 _CLIPPED_SPREAD, _ROUNDED_SPREAD = 0.4, 0.3
-_LEAST_DEVIATIONS = 3.3  # from that median too, which matters where the recordings are very unalike
+_LEAST_DEVIATIONS = 3.7  # from that median too, which matters where the recordings are very unalike
 _LISTENED_SHARE = 0.3  # of the utterances, those with the flattest peaks
 _CLIPPED_SAMPLES = 0.02
 # Limits on log-likelihood ratios against the stated speaker, for each direction of the speaker space.

@@ -9,13 +9,13 @@ import numpy as np
 from kaldi_stab.acoustic.aligner_training import train_aligner
 from kaldi_stab.acoustic.aligning import ForcedAlignment
 from kaldi_stab.acoustic.completing import has_transcript
-from kaldi_stab.acoustic.corpus_alignment import CorpusAlignment, least_fit, with_alignment
+from kaldi_stab.acoustic.corpus_alignment import CorpusAlignment, with_alignment
 from kaldi_stab.acoustic.corpus_text import CorpusText, Spelling, read_corpus_text
 from kaldi_stab.acoustic.fit_check import alignment_fit
 from kaldi_stab.acoustic.training import Recogniser
 from kaldi_stab.acoustic.transcripts import Transcripts
 from kaldi_stab.audit.adaptation import Adapted
-from kaldi_stab.audit.findings import CERTAIN_SCORE, FLAG_SCORE, Check, Fault, Finding
+from kaldi_stab.audit.findings import FLAG_SCORE, Check, Fault, Finding
 from kaldi_stab.audit.hearing import Hearing, Verdicts
 from kaldi_stab.audit.judge import OTHER_TRANSCRIPT, WORDS_MISSING, WRONG_WORD
 from kaldi_stab.audit.lexicon import MisfitWord, find_misfit_words
@@ -27,11 +27,12 @@ from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.notes import Notes
 
 # A transcript's odds say how many times likelier its measures are with a fault than in the corpus as it is.
-_LEAST_ODDS, _CLEAR_ODDS = 16.5, 40.0
+_LEAST_ODDS, _CLEAR_ODDS = 21.0, 50.0
 # Between those, only the worst are flagged: this share of the corpus, and this many more for each clear fault.
 _DOUBTFUL_SHARE, _DOUBTFUL_PER_CLEAR = 0.004, 0.3
-_UTTERANCE_WEIGHT = 0.75  # of the odds of missing words or another transcript, beside those of a wrong word
+_UTTERANCE_WEIGHT = 1.6  # of the odds of missing words or another transcript, beside those of a wrong word
 _UNKNOWN_DISCOUNT = 12
+_SHORT_SENTENCE = 6  # words. A longer one has more small slips, and loses more good speech if it is left out.
 _SMALL_CORPUS = 200  # utterances. So few make the odds twice as rough, and twice as much is asked of them.
 _LEAST_UTTERANCES, _LEAST_PHONES = 40, 400
 _MOST_UNTRANSCRIBED = 0.2  # past this share, a corpus is taken to be partly transcribed on purpose
@@ -133,12 +134,10 @@ def _weigh(verdicts: Verdicts, text: CorpusText, frame_shift: float) -> list[Che
     def seconds(span: np.ndarray) -> tuple[float, float]:
         return float(span[0] * frame_shift), float(span[1] * frame_shift)
 
-    scores, unaligned_scores = np.zeros(rows), np.zeros(rows)
+    scores, is_unaligned = np.zeros(rows), np.zeros(rows, bool)
     scores[verdicts.rows] = FLAG_SCORE * np.log1p(odds) / np.log1p(_flagging_odds(odds))
-    # What `align` would leave out is no fault if it fits once the voice is adapted to.
-    is_forced = (verdicts.fit < least_fit(verdicts.fit)) & (odds > _LEAST_ODDS / 4)
-    unaligned_scores[verdicts.rows] = np.where(verdicts.is_aligned, FLAG_SCORE * is_forced, CERTAIN_SCORE)
-    return [Check.of(scores, finding), Check.of(unaligned_scores, Finding(Fault.UNALIGNABLE))]
+    is_unaligned[verdicts.rows] = ~verdicts.is_aligned
+    return [Check.of(scores, finding), Check.certain(is_unaligned, Fault.UNALIGNABLE)]
 
 
 def _odds(verdicts: Verdicts, transcripts: Transcripts, is_unknown: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -151,6 +150,7 @@ def _odds(verdicts: Verdicts, transcripts: Transcripts, is_unknown: np.ndarray) 
     larger = np.exp(verdicts.kind_ratios[:, [WORDS_MISSING, OTHER_TRANSCRIPT]]).sum(axis=1)
     # Any one of the words may be the wrong one, so their odds are averaged.
     word_odds = np.add.reduceat(np.exp(word_ratios), firsts) / transcripts.counts
+    word_odds *= np.sqrt(np.minimum(1, _SHORT_SENTENCE / transcripts.counts))
     return word_ratios, word_odds, larger / (1 + _UNKNOWN_DISCOUNT * unknown_shares)
 
 
