@@ -66,8 +66,8 @@ def plain_transform(components: int) -> np.ndarray:
 
 
 def kept_components(static_dim: int) -> int:
-    """Cepstra keep about all of theirs. Filterbanks and embeddings keep more, for LDA to choose among."""
-    return int(np.clip(static_dim // 4, 16, 64))
+    """Cepstra keep all of theirs. Wider features keep more than 13, for LDA to choose among."""
+    return int(np.clip(static_dim // 4, 24, 64))
 
 
 def _with_deltas(components: Speech) -> np.ndarray:

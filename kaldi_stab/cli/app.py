@@ -1,6 +1,7 @@
 """The kaldi-stab command."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -73,6 +74,8 @@ def run(arguments: Sequence[str]) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a recipe's locale may not have the corpus's letters
     logging.basicConfig(format="kaldi-stab: %(message)s")
     logging.getLogger("kaldi_stab").setLevel(logging.INFO)
     # A scheduler's stop clears the unfinished output, as Ctrl-C does.

@@ -26,7 +26,9 @@ Lexicon = dict[str, list[Pronunciation]]
 
 def read_lexicon(path: Path) -> Lexicon:
     """Each word's pronunciations, in the file's order."""
-    lines = [(number, _fields(line)) for number, line in numbered_lines(path) if not line.startswith(";;;")]
+    written = [(number, line) for number, line in numbered_lines(path) if not line.startswith(";;;")]
+    _refuse_phrases(path, written)
+    lines = [(number, _fields(line)) for number, line in written]
     digit_phones = _digit_phones(fields[1:] for _, fields in lines)
     lexicon: Lexicon = {}
     for number, (word, *fields) in lines:
@@ -56,6 +58,17 @@ def read_lang_lexicon(lang: Path) -> Lexicon:
         if word != "<eps>" and len(fields) > 1:
             _add(lexicon, word, Pronunciation(tuple(POSITION.sub("", phone) for phone in fields[1:])))
     return lexicon
+
+
+def _refuse_phrases(path: Path, lines: list[tuple[int, str]]) -> None:
+    """Where tabs end the words, a space before the tab would turn the rest of a word into phones."""
+    words = [(number, line.partition("\t")[0].split()) for number, line in lines if "\t" in line]
+    phrases = [(number, parts) for number, parts in words if len(parts) > 1 and not _is_fraction(parts[1])]
+    if phrases and 2 * (len(words) - len(phrases)) > len(lines):
+        number, parts = phrases[0]
+        raise InputError(
+            f"{path}:{number}: the word {' '.join(parts)} holds a space. Give each word a line of its own."
+        )
 
 
 def _fields(line: str) -> list[str]:

@@ -92,5 +92,9 @@ def _phone_table(done: Completion) -> Table:
     order = FIRST_SPEECH_PHONE + np.argsort(-counts[FIRST_SPEECH_PHONE:], kind="stable")
     order = order[counts[order] > 0]
     milliseconds = 1000 * done.recogniser.front_end.frame_shift * frames[order] / counts[order]
-    columns = {"phone": [phones[p] for p in order], "tokens": counts[order], "mean_ms": milliseconds.round()}
+    columns: dict[str, list[str] | np.ndarray] = {
+        "phone": [phones[p] for p in order],
+        "tokens": counts[order],
+        "mean_ms": milliseconds.round(),
+    }
     return Table("phones", "Each speech phone's tokens and their mean duration.", columns)

@@ -48,6 +48,7 @@ def test_cmudicts_variants_and_comments(tmp_path):
     [
         ("a a\nb 0.5\n", "lexicon:2: b has no phones"),
         ("a 2.5 a\n", "from 0 to 1"),
+        ("a\ta\nb\tb\nc d\tc\n", "3: the word c d holds"),
         ("cat\t/kæt/\n", "lexicon:1: cat has its phones in slashes"),
     ],
 )
