@@ -14,7 +14,6 @@ from kaldi_stab.corpus.tokens import STATES
 ACOUSTIC_SCALE = 0.1
 _ENTRY_WEIGHT = 0.4  # what entering a phone costs, beyond its bigram probability
 _STRETCH_FRAMES = 1024  # recognised at once, so that the scores stay in the processor's cache
-_BLOCK_FRAMES = 128
 _LEAST_GRADIENT = 0.01  # most states have less at a frame, and skipping them saves most of the work
 _LEAST_LOG_LIKELIHOOD = np.float32(-15)  # scaled, against the frame's best state
 _NEGLIGIBLE = np.float32(1e-4)
@@ -34,8 +33,7 @@ def mbr_statistics(model: AcousticModel, bigram: np.ndarray, speech: Speech) -> 
     stretches = -(-len(phone) // _STRETCH_FRAMES)
     for first, end in pairwise(np.linspace(0, len(phone), stretches + 1).astype(int).tolist()):
         statistics = _frame_statistics(speech.frames[first:end])
-        blocks = np.split(statistics, range(_BLOCK_FRAMES, len(statistics), _BLOCK_FRAMES))
-        scores = np.vstack([_best_of_states(coefficients @ block.T, model.bounds).T for block in blocks])
+        scores = _best_of_states(coefficients @ statistics.T, model.bounds).T.copy()
         scores[:, STATES * NOISE : STATES * (NOISE + 1)] = -np.inf  # noise fits any speech
         gradient = mbr_gradient(scores, transitions, phone[first:end])
         _add_weighted(statistics, gradient, model.bounds, coefficients, totals, confusion)

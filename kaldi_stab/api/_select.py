@@ -105,8 +105,7 @@ def select(
         if whole_speakers or speaker_cap is not None:
             corpus.require_speakers()
         kept, excluded = eligibility.apply_lists(corpus, keep_ids, exclude_ids, session.notes)
-        # What is odd in the corpus, such as loud noise, may be just what the target is like.
-        corpus, phones = _eligible(session, corpus, method, kept, excluded, allow_flagged or target is not None)
+        corpus, phones = _eligible(session, corpus, method, kept, excluded)
         if (check or method == "pca") and phones is not Phones.ALIGNED:
             option = "--check" if check else "--method pca"
             raise InputError(f"{option} needs an alignment, and most of {data} has none. Give ALI, or add its text.")
@@ -118,7 +117,12 @@ def select(
         users = None if target is None else _load_target(session, corpus, ali, target, target_ali)
         method_for = partial(_method, session, method, phones, users, group_by, shard_hours)
         rank, ranking = method_for(corpus)
-        subsets = choose(pool, budgets, kept, rank, seed)
+        # What is odd in the corpus, such as loud noise, may be just what a target is like.
+        checks_sound = _has_features(corpus) and not allow_flagged and target is None
+        sound = eligibility.SoundCheck(corpus, runner, seed) if checks_sound else None
+        subsets = choose(pool, budgets, kept, rank, seed, sound)
+        if sound:
+            session.revise(corpus.without(sound.is_flagged, eligibility.POOR_SOUND, session.notes))
 
         names = [budget.name if len(budgets) > 1 else "" for budget in budgets]
         for name, utts in zip(names, subsets, strict=True):
@@ -135,12 +139,12 @@ def select(
 
 
 def _eligible(
-    session: Session, corpus: Corpus, method: MethodName, kept: set[str], excluded: set[str], allow_flagged: bool
+    session: Session, corpus: Corpus, method: MethodName, kept: set[str], excluded: set[str]
 ) -> tuple[Corpus, Phones]:
     """The rows to choose among, and where their phones come from."""
     corpus, phones = eligibility.originals_of(corpus), Phones.ALIGNED
-    if corpus.data.file("feats.scp").is_file():  # a random draw needs none
-        corpus = eligibility.without_junk(corpus, kept, excluded, allow_flagged, session.runner, session.notes)
+    if _has_features(corpus):
+        corpus = eligibility.without_junk(corpus, kept, excluded, session.runner, session.notes)
     if eligibility.is_mostly_transcribed(corpus, kept | excluded):
         corpus = eligibility.without_unaligned(corpus, kept | excluded, session.notes)
     elif method == "match":
@@ -152,6 +156,11 @@ def _eligible(
     if not allowed.any():
         raise InputError(f"--exclude leaves nothing usable of {corpus.data.path} to choose from. Shorten it.")
     return corpus.take(allowed), phones
+
+
+def _has_features(corpus: Corpus) -> bool:
+    """A random draw can do without them."""
+    return corpus.data.file("feats.scp").is_file()
 
 
 def _method(

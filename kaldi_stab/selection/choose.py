@@ -7,12 +7,15 @@ import numpy as np
 from kaldi_stab.corpus.budget import Budget
 from kaldi_stab.errors import InputError
 from kaldi_stab.selection.candidates import BUDGET, ROUNDING, SPEAKER, Candidates, Pool, find_candidates
+from kaldi_stab.selection.eligibility import SoundCheck
 
 # A method ranks all the candidates, given the rows that the subset holds already.
 Method = Callable[[Candidates, np.ndarray], np.ndarray]
 
 
-def choose(pool: Pool, budgets: Sequence[Budget], kept: set[str], method: Method, seed: int) -> list[set[str]]:
+def choose(
+    pool: Pool, budgets: Sequence[Budget], kept: set[str], method: Method, seed: int, sound: SoundCheck | None = None
+) -> list[set[str]]:
     """The utterances for each budget, which include those of the one before. Budgets rise."""
     _check_kept(pool, budgets[0], kept)
     subsets = []
@@ -21,7 +24,7 @@ def choose(pool: Pool, budgets: Sequence[Budget], kept: set[str], method: Method
         order = np.arange(len(candidates))
         if candidates.limits.only(BUDGET, SPEAKER).leave_a_choice():
             order = method(candidates, np.flatnonzero(pool.holds(kept)))
-        rows = candidates.rows(candidates.fill(order))
+        rows = _fill_with_sound(candidates, order, sound) if sound else candidates.rows(candidates.fill(order))
         kept = kept | {utt for row in rows.tolist() for utt in pool.copies[row]}
         if not kept:
             what = "speaker" if pool.whole_speakers else "utterance"
@@ -44,6 +47,18 @@ def in_order(rows: np.ndarray) -> Method:
         return np.argsort(candidates.totals(place) / candidates.totals(np.ones(len(rows))), kind="stable")
 
     return rank
+
+
+def _fill_with_sound(candidates: Candidates, order: np.ndarray, sound: SoundCheck) -> np.ndarray:
+    """The rows to take. An item that has only flagged rows gives its place to the next in the order."""
+    while True:
+        items = candidates.fill(order)
+        rows = candidates.rows(items)
+        rows = rows[~sound.flags(rows)]
+        rejected = np.setdiff1d(items, candidates.item_of[rows])
+        if not len(rejected):
+            return rows
+        order = order[~np.isin(order, rejected)]
 
 
 def _check_kept(pool: Pool, budget: Budget, kept: set[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from kaldi_stab.acoustic.reading import sample_rows
 from kaldi_stab.audit.basis import find_basis
 from kaldi_stab.audit.screening import screen
 from kaldi_stab.audit.sound import check_sound
@@ -15,7 +16,8 @@ from kaldi_stab.notes import Notes
 
 DEAD = "Utterances of dead audio"
 COPIES = "Second copies of a recording"
-POOR_SOUND = "Clipped or very noisy utterances"
+POOR_SOUND = "Clipped or very noisy utterances that would have been chosen"
+_USUAL_SECONDS = 1200
 
 
 def apply_lists(
@@ -67,28 +69,39 @@ def originals_of(corpus: Corpus) -> Corpus:
     return corpus.take(corpus.has_tokens | ~corpus.is_covered).originals()
 
 
-def without_junk(
-    corpus: Corpus, kept: set[str], excluded: set[str], allow_flagged: bool, runner: Runner, notes: Notes
-) -> Corpus:
-    """Less dead audio, second copies, and what the audit flags as clipped or noisy. The user's lists come first."""
-    basis = find_basis(corpus)
-    found = screen(corpus, runner, basis)
+def without_junk(corpus: Corpus, kept: set[str], excluded: set[str], runner: Runner, notes: Notes) -> Corpus:
+    """Less dead audio and second copies. What the user's lists name is left to those lists."""
+    found = screen(corpus, runner)
     is_kept = rows_among(corpus, kept)
-    repeats_kept = np.isin(found.original, found.original[is_kept])
-    faults = {DEAD: found.dead, COPIES: found.is_copy | repeats_kept}
-    if not allow_flagged:
-        sound = check_sound(corpus, runner, basis, found.dead, Notes(), listen=False)
-        faults[POOR_SOUND] = sound.recording.flagged
-
     is_listed = is_kept | rows_among(corpus, excluded)
-    is_left = np.ones(len(corpus.utts), bool)
-    for reason, is_faulty in faults.items():
-        goes = (is_faulty & ~is_listed)[is_left]
-        if goes.all():
-            raise InputError(f"{corpus.data.path} has nothing but {reason.lower()}. Check it with kaldi-stab audit.")
-        corpus = corpus.without(goes, reason, notes)
-        is_left[np.flatnonzero(is_left)[goes]] = False
-    return corpus
+    repeats_kept = np.isin(found.original, found.original[is_kept])
+    is_dead = found.dead & ~is_listed
+    is_copy = (found.is_copy | repeats_kept) & ~is_listed
+    if (is_dead | is_copy).all():
+        raise InputError(f"All of {corpus.data.path} is dead audio. Check the recordings and their features.")
+    return corpus.without(is_dead, DEAD, notes).without(is_copy[~is_dead], COPIES, notes)
+
+
+class SoundCheck:
+    """The audit's checks for clipping and noise. They are slow, so only rows that are about to be chosen get them."""
+
+    def __init__(self, corpus: Corpus, runner: Runner, seed: int) -> None:
+        self._corpus, self._runner, self._basis = corpus, runner, find_basis(corpus)
+        self._usual = sample_rows(corpus, _USUAL_SECONDS, seed)
+        self._is_checked = np.zeros(len(corpus.utts), bool)
+        self.is_flagged = np.zeros(len(corpus.utts), bool)
+
+    def flags(self, rows: np.ndarray) -> np.ndarray:
+        """Whether each of these rows is flagged."""
+        new = rows[~self._is_checked[rows]]
+        if len(new):
+            # The checks judge against what is usual among the rows that they are given.
+            judged = np.union1d(new, self._usual)
+            is_dead = np.zeros(len(judged), bool)
+            sound = check_sound(self._corpus.take(judged), self._runner, self._basis, is_dead, Notes(), listen=False)
+            self.is_flagged[new] = sound.recording.flagged[judged.searchsorted(new)]
+            self._is_checked[new] = True
+        return self.is_flagged[rows]
 
 
 def is_mostly_transcribed(corpus: Corpus, settled: set[str]) -> bool:
