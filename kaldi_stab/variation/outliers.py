@@ -10,7 +10,7 @@ from kaldi_stab.audit.voices import LEAST_UTTERANCES
 from kaldi_stab.corpus.corpus import Corpus
 
 _NAMED_PHONES = 3
-_LEVEL_DISCOUNT = 0.6  # levels have long tails, as a speaker moves or begins another session
+_LEVEL_DISCOUNT = 0.45  # levels have long tails, as a speaker moves or begins another session
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ _MOST_PDFS = 500  # of one Gaussian each, which is too few to learn a faulty utt
 _LEAST_RATIO = -8  # for one frame, so that one odd phone does not condemn an utterance
 _TYPICAL_PHONES = 30  # fewer than this make a measure noisy, so it is discounted
 _LEAST_CAUGHT_UP = 0.7
-_SHIFT_NOISE = 2.0  # for one phone, in usual margins
+_SHIFT_NOISE = 3.5  # for one phone, in usual margins
 # As shares of the fit that is lost by a shift of half a second:
 _LEAST_LOSS = 0.3  # to be flagged, which matters where all utterances fit alike
 _LOSS_AFTER_SHIFT = 0.5  # the most that may remain, for a shift to be named
