@@ -99,7 +99,8 @@ def check_transcripts(
     if (verdicts := hearing.judge(rows, sample, seed)) is None:
         return found
     check = Check.join([*_weigh(verdicts, text, recogniser.front_end.frame_shift), *checks])
-    misfits = find_misfit_words(text, verdicts)
+    # Pronunciations that were read off an alignment may be cut in the wrong place, and are not the user's to mend.
+    misfits = [] if spelled_by is SpelledBy.ALIGNMENT else find_misfit_words(text, verdicts)
     return replace(found, check=check, state=State.CHECKED, misfit_words=misfits)
 
 

@@ -158,4 +158,6 @@ def _words_section(found: Audit) -> Section:
     misfits = Table.from_rows("misfit_words", caption, ("word", "phones", "count", "misfit_percent", "example"), rows)
     unknown = unknown_word_table(found.transcripts.unknown_words)
     text = [] if rows or len(unknown) else ["No word was found to lack a pronunciation, or to have a wrong one."]
+    if found.transcripts.state is not State.CHECKED or found.transcripts.spelled_by is SpelledBy.ALIGNMENT:
+        text = ["Pronunciations were not checked. That needs --lexicon, and transcripts that fit the audio."]
     return Section("The lexicon", text, tables=[misfits, unknown])

@@ -1,5 +1,8 @@
+import base64
 import csv
+import io
 import shutil
+from pathlib import Path
 
 import kaldiio
 import numpy as np
@@ -9,6 +12,7 @@ from audit.voiced_corpus import RATE, utterance
 from small_corpus import contents, edit, save, shell, write_corpus
 
 from kaldi_stab import api
+from kaldi_stab.audit import hearing
 from kaldi_stab.formats.kaldi.table import read_table, write_table
 
 FAULTS = {
@@ -92,12 +96,14 @@ def test_the_page_lists_the_flagged_and_filters_them(spoilt, open_page):
     assert copies.count("<tr>") == 1 and "sim00-copy" in copies
 
 
-def test_an_alignment_stands_in_for_a_lexicon_and_what_it_lacks_is_flagged(simulated, tmp_path):
+def test_an_alignment_stands_in_for_a_lexicon_and_what_it_lacks_is_flagged(simulated, tmp_path, monkeypatch):
+    monkeypatch.setattr(hearing, "_SAMPLE_SECONDS", 350)  # so that the rest is judged by jobs
     data, ali = simulated / "data/dev", shutil.copy(simulated / "dev.ctm", tmp_path / "ali.ctm")
     edit(ali, lambda text: "".join(line for line in text.splitlines(True) if not line.startswith("sim61-03 ")))
     found = api.audit(data, ali, tmp_path / "one", nj=1)
     assert "missing from the alignment" in found.reasons["sim61-03"] and len(found.exclude) <= 3
-    api.audit(data, ali, tmp_path / "two", nj=2)
+    api.audit(data, ali, tmp_path / "two", nj=2, cmd=str(Path(__file__).parents[1] / "jobs/queue_script.sh"))
+    assert list((tmp_path / "two/log").glob("*checking_transcripts*"))
     assert contents(tmp_path / "one")["utterances.tsv"] == contents(tmp_path / "two")["utterances.tsv"]
 
 
@@ -121,7 +127,11 @@ def test_audio_alone_is_checked_and_the_worst_can_be_played(tmp_path, open_page)
     assert found.exclude == ["s1-<b>"] and "of its samples" in found.reasons["s1-<b>"]
     assert any("no transcripts" in line for line in found.summary)
     page = open_page(tmp_path / "out/report.html")
-    assert 'src="data:audio/wav;base64,UklGR' in page and "<td>s1-&lt;b&gt;</td>" in page
+    played, rate = soundfile.read(
+        io.BytesIO(base64.b64decode(page.partition('src="data:audio/wav;base64,')[2].split('"')[0])), dtype="int16"
+    )
+    assert rate == RATE and np.array_equal(played, audio["s1-<b>"].astype(np.int16))
+    assert "<td>s1-&lt;b&gt;</td>" in page
 
 
 @pytest.mark.parametrize(("speakers", "takes", "frames"), [(1, 1, 60), (2, 2, 2), (3, 4, 60)])
