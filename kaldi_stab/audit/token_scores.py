@@ -47,7 +47,7 @@ class ScoredTokens:
 @dataclass(frozen=True)
 class TokenScorer:
     """Rivals are scored with one Gaussian a pdf and a shared covariance, which finds faults as well as decoding
-    the phones freely does, in a sixth of the time.
+    the phones freely does, in a quarter of the time.
     """
 
     model: AcousticModel

@@ -1,4 +1,4 @@
-"""How far a test set's error falls from that of the whole: the first table of docs/splitting.md.
+"""How far a test set's error falls from that of the whole: the last table of docs/splitting.md.
 
 REF and HYP are Kaldi text files, of phones or words, from a system that was trained on none of DATA's speakers.
 """

@@ -1,4 +1,4 @@
-"""What --disjoint-text gives up, and how well ages are covered: the second table of docs/splitting.md.
+"""What --disjoint-text gives up, and how well ages are covered: the first table of docs/splitting.md.
 
 The alternative is a plain split, after which the shared sentences are dropped from train, or from test.
 """
