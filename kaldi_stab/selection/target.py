@@ -4,27 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kaldi_stab.acoustic.front_end import FrontEnd
-from kaldi_stab.acoustic.reading import SpeechPart, fit_front_end, read_components, sample_rows, speech_parts
+from kaldi_stab.acoustic.front_end import DIM, FrontEnd
+from kaldi_stab.acoustic.reading import SpeechPart, fit_front_end, speech_parts
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.errors import InputError
-from kaldi_stab.gaussians.em import fit_mixture
-from kaldi_stab.gaussians.mixture import Mixture, normalise
+from kaldi_stab.features.pipeline import CEPSTRA
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.selection.coverage import Triphones, phone_numbers
 
-_GAUSSIANS = 32
-_FITTED_SECONDS = 1800
-_FITTED_FRAMES = 30_000
 _SPEAKER_SECONDS = 60  # enough to tell what a speaker is like
-_PRIOR_FRAMES = 16
+_MEAN_WEIGHT = 0.5  # beside the covariance, as the mean also follows the microphone
+_TINY = 1e-5
 _PRIOR_TOKENS = 20_000  # a target with this many decides half of the wanted triphones
 
 
 @dataclass(frozen=True)
 class Target:
-    speaker_vectors: np.ndarray  # (speakers, dimensions) supervectors of the corpus, with a mean of zero
+    speaker_vectors: np.ndarray  # (speakers, dimensions) of the corpus, with a mean of zero
     vector: np.ndarray  # (dimensions,) the mean of the target's speakers
     triphones: np.ndarray | None  # (BUCKETS,) its tokens, if it is aligned
 
@@ -50,16 +47,13 @@ class Target:
 
 
 def describe_target(corpus: Corpus, sample: Corpus, runner: Runner, seed: int) -> Target:
-    """It needs no transcripts, as speakers are compared under one mixture of all speech."""
+    """It needs no transcripts, as speakers are compared by the mean and the covariance of all their frames."""
     triphones = _triphones_in_corpus_phones(corpus, sample) if sample.aligned else None
     front_end = fit_front_end(corpus)
-    speech = read_components(corpus, sample_rows(corpus, _FITTED_SECONDS, seed), front_end, runner)
-    frames = front_end.apply(speech).frames
-    frames = np.ascontiguousarray(frames[:: 1 + len(frames) // _FITTED_FRAMES])
-    mixture = fit_mixture(frames, min(_GAUSSIANS, len(frames)), False, np.random.default_rng(seed))
-    speakers, users = (_supervectors(each, front_end, mixture, runner, seed) for each in (corpus, sample))
-    centre = speakers.mean(axis=0)
-    return Target(speakers - centre, users.mean(axis=0) - centre, triphones)
+    means, shapes = _describe_speakers(corpus, front_end, runner, seed)
+    user_means, user_shapes = _describe_speakers(sample, front_end, runner, seed)
+    vectors = np.hstack([_MEAN_WEIGHT * _standardised(means, user_means), _standardised(shapes, user_shapes)])
+    return Target(vectors[: len(means)], vectors[len(means) :].mean(axis=0), triphones)
 
 
 def _triphones_in_corpus_phones(corpus: Corpus, sample: Corpus) -> np.ndarray:
@@ -75,32 +69,38 @@ def _triphones_in_corpus_phones(corpus: Corpus, sample: Corpus) -> np.ndarray:
     return Triphones.of(sample.tokens, numbers).totals(np.ones(len(sample.utts)))
 
 
-def _supervectors(corpus: Corpus, front_end: FrontEnd, mixture: Mixture, runner: Runner, seed: int) -> np.ndarray:
-    """(speakers, Gaussians × DIM) how far each speaker moves the mixture's means, in deviations."""
+def _standardised(speakers: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """Both, stacked, so that the speakers have a mean of zero and a total variance of one."""
+    deviations = speakers.std(axis=0)
+    scales = (deviations > _TINY) / deviations.clip(_TINY) / np.sqrt(speakers.shape[1])
+    return (np.vstack([speakers, users]) - speakers.mean(axis=0)) * scales
+
+
+def _describe_speakers(corpus: Corpus, front_end: FrontEnd, runner: Runner, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each speaker, the mean that CMVN removes, and the log deviations and correlations of what is left."""
     rows = np.random.default_rng([seed, 4]).permutation(len(corpus.utts))
     rows = rows[np.argsort(corpus.speaker_of[rows], kind="stable")]
+    first_rows = corpus.speaker_of.searchsorted(np.arange(len(corpus.speakers)))
     starts = corpus.seconds[rows].cumsum() - corpus.seconds[rows]
-    own_starts = starts - starts[corpus.speaker_of.searchsorted(corpus.speaker_of)]
-    parts = speech_parts(corpus, np.sort(rows[own_starts < _SPEAKER_SECONDS]), front_end)
+    rows = np.sort(rows[starts - starts[first_rows[corpus.speaker_of]] < _SPEAKER_SECONDS])
 
-    counts = np.zeros((len(corpus.speakers), len(mixture.weights), 1), np.float32)
-    sums = np.zeros((len(corpus.speakers), *mixture.means.shape), np.float32)
-    tasks = [(part, mixture) for part in parts]
-    for part, result in zip(parts, runner.map("Comparing speakers", _sum_utterances, tasks), strict=True):
-        np.add.at(counts[:, :, 0], corpus.speaker_of[part.rows], result["counts"])
-        np.add.at(sums, corpus.speaker_of[part.rows], result["sums"])
-    sums -= counts * mixture.means.astype(np.float32)
-    sums /= counts + _PRIOR_FRAMES
-    sums *= np.sqrt(mixture.weights[:, None] / mixture.covariances)
-    return sums.reshape(len(sums), -1)
+    parts = speech_parts(corpus, rows, front_end)
+    means = np.zeros((len(corpus.speakers), front_end.projection.shape[1]))
+    scatters = np.zeros((len(corpus.speakers), DIM, DIM), np.float32)
+    for part, result in zip(parts, runner.map("Comparing speakers", _scatter_utterances, parts), strict=True):
+        speaker = corpus.speaker_of[part.rows]
+        means[speaker] = np.array(part.speaker_means)[:, : len(front_end.projection)] @ front_end.projection
+        np.add.at(scatters, speaker, result["scatters"])
+
+    squares = np.einsum("sdd->sd", scatters) + _TINY
+    frames = np.bincount(corpus.speaker_of[rows], corpus.num_frames[rows])
+    # Pairs among the static coefficients, and among their deltas.
+    first, second = np.hstack([np.add(np.triu_indices(CEPSTRA, 1), offset) for offset in (0, CEPSTRA)])
+    correlations = scatters[:, first, second] / np.sqrt(squares[:, first] * squares[:, second])
+    log_deviations = np.log((squares / frames[:, None]).clip(_TINY)) / 2
+    return means, np.hstack([log_deviations, correlations])
 
 
-def _sum_utterances(task: tuple[SpeechPart, Mixture]) -> Arrays:
-    part, mixture = task
-    counts, sums = [], []
-    for speech in part.batches():
-        for frames in np.split(speech.frames, speech.offsets[1:-1]):
-            responsibilities, _ = normalise(mixture.log_joint(frames))
-            counts.append(responsibilities.sum(axis=1))
-            sums.append(responsibilities @ frames)
-    return {"counts": np.array(counts), "sums": np.array(sums)}
+def _scatter_utterances(part: SpeechPart) -> Arrays:
+    utterances = (frames for speech in part.batches() for frames in np.split(speech.frames, speech.offsets[1:-1]))
+    return {"scatters": np.array([frames.T @ frames for frames in utterances])}

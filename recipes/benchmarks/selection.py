@@ -8,6 +8,7 @@ goes on where it was. A cell is CORPUS:SYSTEM:PERCENT, such as speechocean:neura
 import argparse
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,7 @@ from kaldi_stab import api
 from kaldi_stab.formats.kaldi.data_dir import DataDir, read_data_dir
 from kaldi_stab.formats.text import write_lines
 
-METHODS = "match", "pca", "random", "apricot", "untranscribed", "partly-transcribed", "own-alignment"
+METHODS = "match", "pca", "random", "even", "apricot", "untranscribed", "partly-transcribed", "own-alignment"
 TRANSCRIBED_SHARE = 0.025
 
 
@@ -93,11 +94,16 @@ class Bench:
 
 def measure(bench: Bench, method: str, system: str, percent: float, replicate: int, check: bool) -> float:
     pool, checked = bench.nine_tenths(replicate), ""
-    if method == "apricot":
+    seconds = bench.seconds(bench.train.utt2spk) * percent / 100
+    if method == "even":
+        write_lines(bench.work / "list", (f"{utt} x" for utt in sorted(pool)))
+        count = round(seconds * len(pool) / bench.seconds(pool))
+        script = Path(os.environ["KALDI_ROOT"], "egs/wsj/s5/utils/subset_scp.pl")  # as subset_data_dir.sh does
+        utts = subprocess.check_output(["perl", script, str(count), bench.work / "list"], text=True).split()[::2]
+    elif method == "apricot":
         from selection_apricot import select_by_apricot
 
         durations = {utt: bench.train.durations[utt] for utt in sorted(pool)}
-        seconds = bench.seconds(bench.train.utt2spk) * percent / 100
         utts = select_by_apricot(durations, bench.corpus / "train.ctm", seconds)
     else:
         selection = bench.choose(method, pool, percent, replicate, check=check)
