@@ -37,7 +37,7 @@ def plan_sections(advice: Advice, tables: PlanTables) -> list[Section]:
     errors = Table("errors", "Each design of --speakers × --minutes.", tables.errors, 100)
     sections = [Section("The forecast of phone error", [_COLUMNS], tables=[budgets, errors])]
     if curve:
-        caption = "Each dot is one recogniser. Each band is the 90% interval of the fall from the pilot's error."
+        caption = "Each dot is a recogniser, and a line joins those with one test set. Bands are 90% intervals."
         figure = Figure("errors", caption, partial(_draw_learning_curve, advice.study, curve, tables.trials))
         trials = Table(
             "trials", "Each recogniser's training speech, in minutes in all, and its error.", tables.trials, 0
@@ -68,9 +68,10 @@ def _draw_learning_curve(study: PilotStudy, curve: ErrorCurve, trials: Columns, 
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.minorticks_off()
-    axes.plot(
-        trials["minutes"], trials["error"], "o", color="grey", markersize=4, label="measured on parts of the pilot"
-    )
+    for fold in np.unique(trials["fold"]):
+        own = trials["fold"] == fold
+        (measured,) = axes.plot(trials["minutes"][own], trials["error"][own], ".-", color="grey", linewidth=0.6)
+    measured.set_label("measured on parts of the pilot")
     axes.plot(study.minutes.sum(), curve.pilot_error, "D", color="black", zorder=3, label="the whole pilot, estimated")
 
     speakers, minutes = len(study.minutes), study.minutes.mean()

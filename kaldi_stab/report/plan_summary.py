@@ -67,14 +67,15 @@ def _doubts(study: PilotStudy) -> list[str]:
 
 def _what_money_buys(advice: Advice, curve: ErrorCurve) -> list[str]:
     lines = [
-        f"{multiple} times the pilot's cost ({money(multiple * advice.pilot_cost)}) buys {design_name(design)}, "
-        f"with {_fall(curve, design)}."
+        f"For {multiple} times the pilot's cost, the best design is {design_name(design)}. "
+        f"It costs {money(float(advice.costs.of(*design)))} and gives {_fall(curve, design)}."
         for multiple, design in advice.by_multiple.items()
     ]
     minutes = advice.study.minutes
     lines.append(
         f"The pilot has {counted(len(minutes), 'speaker')} and {counted(minutes.sum(), 'minute')} in all, which cost "
-        f"{money(advice.pilot_cost)} at {prices(advice)}. Designs and their costs include the pilot."
+        f"{money(advice.pilot_cost)} at {prices(advice)}. A design is a whole corpus, so what you keep of the pilot "
+        "counts toward it."
     )
     return lines
 

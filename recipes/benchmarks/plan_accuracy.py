@@ -4,8 +4,9 @@ Usage: plan_accuracy.py CORPUS WORK --yardstick COMMAND --least-minutes M --pilo
 
 CORPUS holds data/train and train.ctm. `COMMAND CORPUS LIST` trains on a list of utterances and prints JSON with its
 `phone_error`. 0:20x1 is 20 speakers with 1 minute each, from the random order numbered 0 of the speakers who have
---least-minutes; 0:3x8+20x0.5 is uneven. 146x1.8=43.8 gives a design's error as measured elsewhere. Every pilot is
-compared with every design of 4 to 10 times its speech. Errors are kept in WORK, so a second run trains nothing.
+--least-minutes; 0:3x8+20x0.5 is uneven. A suffix such as =43.8 gives the error as measured elsewhere, and a
+design then needs no order. Every pilot is compared with every design of 4 to 10 times its speech.
+Errors are kept in WORK, so a second run trains nothing.
 """
 
 import argparse
@@ -60,19 +61,21 @@ def draw_utterances(data, order, parts, least_minutes):
 
 
 def measure(name, data, args):
-    if "=" in name:
-        speakers, minutes, error = map(float, name.replace("=", "x").split("x"))
-        return Run(name.partition("=")[0], int(speakers), speakers * minutes, error)
+    name, _, known_error = name.partition("=")
+    if ":" not in name:
+        speakers, minutes = map(float, name.split("x"))
+        return Run(name, int(speakers), speakers * minutes, float(known_error))
     order, sizes = name.split(":")
     parts = [(int(part.split("x")[0]), float(part.split("x")[1])) for part in sizes.split("+")]
     utts = draw_utterances(data, int(order), parts, args.least_minutes)
     utt_list = args.work / f"{args.corpus.name}-{order}-{sizes}.list"
     utt_list.write_text("\n".join(utts) + "\n")
     saved = utt_list.with_suffix(".json")
-    if not saved.exists():
+    if not known_error and not saved.exists():
         saved.write_bytes(subprocess.check_output([*shlex.split(args.yardstick), args.corpus, utt_list]))
     minutes = sum(data.durations[utt] for utt in utts) / 60
-    return Run(name, sum(count for count, _ in parts), minutes, json.loads(saved.read_text())["phone_error"], utt_list)
+    error = float(known_error or json.loads(saved.read_text())["phone_error"])
+    return Run(name, sum(count for count, _ in parts), minutes, error, utt_list)
 
 
 def forecast(pilot, designs, args):

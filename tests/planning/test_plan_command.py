@@ -47,7 +47,7 @@ def test_it_opens_with_what_three_multiples_of_the_cost_buy(default):
     assert found.reliable
     assert [row.times_pilot_cost for row in found.budgets] == [2, 5, 10]
     for line, row in zip(found.summary, found.budgets, strict=False):
-        assert re.match(f"{row.times_pilot_cost:g} times .* {row.speakers} speakers .* {row.gain:.0%} fewer", line)
+        assert re.match(f"For {row.times_pilot_cost:g} times .* {row.speakers} speakers .* {row.gain:.0%} fewer", line)
         assert 0 < row.low < row.gain < row.high < 1
     assert priced(found).times_pilot_cost == 5
     assert header(out / "errors.tsv") == ["speakers", "minutes", "error", "gain", "low", "high"]

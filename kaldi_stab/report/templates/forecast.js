@@ -52,7 +52,7 @@ function linearTicks(least, most) {
 // The curve is [{x, y, low, high}], the points are [{x, y}], and `chosen` is one more point to ring.
 function drawChart(svg, { title, x, y, curve, points, chosen, target }) {
   svg.replaceChildren();
-  const [left, right, top, bottom] = [56, 425, 26, 258];
+  const [left, right, top, bottom] = [56, 416, 26, 258];
   const yTicks = linearTicks(y.from, y.to);
   const across = (value) => left + ((right - left) * Math.log(value / x.from)) / Math.log(x.to / x.from);
   const up = (value) => bottom - (bottom - top) * Math.max(0, (value - yTicks[0]) / (yTicks.at(-1) - yTicks[0]));
