@@ -154,7 +154,8 @@ def plan(
         advice = Advice(study_errors(corpus, all_phones, runner, seed), units, costs, goal)
 
         tables = PlanTables.of(advice, speakers, tokens, minutes)
-        summary = session.report("What more speech will buy", plan_summary(advice, unit), plan_sections(advice, tables))
+        sections = plan_sections(advice, tables, unit)
+        summary = session.report("What more speech will buy", plan_summary(advice, unit), sections)
     return Plan(
         design=next(iter(as_records(Design, tables.design)), None),
         reliable=advice.study.reliable,

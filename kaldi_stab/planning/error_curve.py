@@ -14,10 +14,10 @@ from kaldi_stab.stability.variability import Numbers, OverlapCurve
 
 _NORMAL_95 = 1.645
 
-# The exponent. A Kaldi system also realigns, so it gains more from speech than trials on a fixed alignment do.
-_EXPONENT_SCALE = 1.15
+# The exponent. Past a pilot, Kaldi's triphones improve faster than the trials do within it.
+_EXPONENT_SCALE = 1.2
 _TRANSFER_SD = 0.13  # relative: how far the exponent past a pilot strays from the one within it
-_USUAL_EXPONENT, _USUAL_EXPONENT_SD = 0.085, 0.035
+_USUAL_EXPONENT, _USUAL_EXPONENT_SD = 0.085, 0.02
 _LEAST_EXPONENT = 0.005
 _FOLD_SD, _FOLD_SD_WEIGHT = 0.015, 2  # the usual spread of the folds' exponents, worth this many folds
 

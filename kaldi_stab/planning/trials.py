@@ -16,6 +16,7 @@ from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 
 _FOLDS = 6
+_MOST_ROUNDS, _ROUND_MINUTES = 3, 100  # a small pilot's trials are noisy and quick, so it is divided several times
 _SHARES = (1, 1 / 3, 1 / 9)  # of each training speaker's speech
 MOST_MINUTES = 180  # of a larger corpus, a random sample
 _TEST_MINUTES = 8  # in one fold, since decoding takes longer than training
@@ -41,10 +42,14 @@ def run_trials(corpus: Corpus, sentence_of: np.ndarray, runner: Runner, seed: in
     """`sentence_of` (rows,) is equal for rows that say the same. No trials if the corpus is too small for any."""
     rng = named_rng(seed, "trials")
     rows = _sample(corpus, rng)
+    if not len(rows):
+        return []
     speaker_of = corpus.speaker_of[rows]
     minutes = corpus.seconds[rows] / 60
+    rounds = int(np.clip(_ROUND_MINUTES // minutes.sum(), 1, _MOST_ROUNDS))
     folds = [
         (parts, test)
+        for _ in range(rounds)
         for training, test in held_out_folds(speaker_of, sentence_of[rows], minutes, rng)
         if len(parts := training_parts(training, speaker_of, minutes, rng)) > 1
     ]

@@ -10,7 +10,7 @@ from kaldi_stab.planning.error_curve import ErrorCurve
 from kaldi_stab.report.figures import COLOURS, Figure
 from kaldi_stab.report.page import Section
 from kaldi_stab.report.plan_calculator import calculator
-from kaldi_stab.report.plan_summary import design_name, prices
+from kaldi_stab.report.plan_summary import design_name, limits, overlap_in_design, prices
 from kaldi_stab.report.plan_tables import PlanTables
 from kaldi_stab.report.stability import OVERLAP_IN_WORDS
 from kaldi_stab.report.stability_tables import Columns
@@ -31,7 +31,7 @@ _METHOD = (
 _SHOWN_GROWTH = 30
 
 
-def plan_sections(advice: Advice, tables: PlanTables) -> list[Section]:
+def plan_sections(advice: Advice, tables: PlanTables, kind: str) -> list[Section]:
     curve = advice.study.curve
     budgets = Table("budgets", f"The recommended designs, at {prices(advice)}.", tables.budgets)
     errors = Table("errors", "Each design of --speakers × --minutes.", tables.errors, 100)
@@ -43,11 +43,13 @@ def plan_sections(advice: Advice, tables: PlanTables) -> list[Section]:
             "trials", "Each recogniser's training speech, in minutes in all, and its error.", tables.trials, 0
         )
         sections.insert(0, Section("Try other prices and designs", html=calculator(advice, curve)))
-        sections.append(Section("What the forecast rests on", [_METHOD], figures=[figure], tables=[trials]))
-    return [*sections, _overlap_section(advice, tables)]
+        sections.append(
+            Section("What the forecast rests on", [_METHOD, *limits(advice)], figures=[figure], tables=[trials])
+        )
+    return [*sections, _overlap_section(advice, tables, kind)]
 
 
-def _overlap_section(advice: Advice, tables: PlanTables) -> Section:
+def _overlap_section(advice: Advice, tables: PlanTables, kind: str) -> Section:
     in_design = []
     if advice.design:
         name = design_name(advice.design)
@@ -59,7 +61,8 @@ def _overlap_section(advice: Advice, tables: PlanTables) -> Section:
         in_design = [Table("design", design, tables.design), Table("phones", phones, tables.phones, 300)]
     by_minutes = Table("forecast_minutes", "Overlap by minutes from each speaker.", tables.forecast_minutes, 0)
     by_tokens = Table("forecast", "Overlap by tokens drawn at random from each speaker.", tables.forecast, 0)
-    return Section("How stable each phone would be", [OVERLAP_IN_WORDS], tables=[*in_design, by_minutes, by_tokens])
+    text = [OVERLAP_IN_WORDS, *overlap_in_design(advice, kind)]
+    return Section("How stable each phone would be", text, tables=[*in_design, by_minutes, by_tokens])
 
 
 def _draw_learning_curve(study: PilotStudy, curve: ErrorCurve, trials: Columns, canvas: "Canvas") -> None:

@@ -1,5 +1,7 @@
 """The calculator on the page of `plan`. Its formulas are the command's own, turned into JavaScript."""
 
+import math
+
 from markupsafe import Markup
 
 from kaldi_stab.planning.advice import DEFAULT_MULTIPLE, MOST_GROWTH, Advice
@@ -43,7 +45,9 @@ def calculator(advice: Advice, curve: ErrorCurve) -> Markup:
 
 
 def _opening_money(advice: Advice) -> str:
-    """By default the cost of the default design, which buys that design again and is a rounder sum than the budget."""
+    """By default the cost of the default design, rounded up as far as that still buys the same design."""
+    if advice.goal.money is not None:
+        return f"{advice.goal.money:.12g}"
     design = advice.by_multiple.get(DEFAULT_MULTIPLE)
-    default = advice.costs.of(*design) if design else DEFAULT_MULTIPLE * advice.pilot_cost
-    return f"{advice.goal.money or default:.12g}"
+    cost = float(advice.costs.of(*design)) if design else DEFAULT_MULTIPLE * advice.pilot_cost
+    return f"{math.ceil(cost) if advice.best_for(math.ceil(cost)) == design else cost:.12g}"

@@ -13,13 +13,15 @@ _UNEVEN_SHARE = 0.5  # of the speech, held by a tenth of the speakers
 def plan_summary(advice: Advice, kind: str) -> list[str]:
     """`kind` is what the units are: phone, state or triphone."""
     study = advice.study
-    return [
-        *_doubts(study),
-        *(_what_money_buys(advice, study.curve) if study.curve else ()),
-        *_recommendation(advice),
-        *(_basis(advice, study.curve) if study.curve else ()),
-        *_overlap(advice, kind),
-    ]
+    lines = _doubts(study)
+    if study.curve:
+        lines += _what_money_buys(advice, study.curve)
+    lines += _recommendation(advice)
+    if study.curve:
+        lines.append(_pilot(advice, study.curve))
+    if advice.goal.bound is not None:
+        lines += overlap_in_design(advice, kind)
+    return lines
 
 
 def money(amount: float) -> str:
@@ -60,24 +62,26 @@ def _doubts(study: PilotStudy) -> list[str]:
     if study.flat:
         lines.append(
             "Warning: the recogniser hardly improved with more of the pilot's own speech, so the forecast is flat. "
-            "Check the transcripts and the alignment with `kaldi-stab audit`."
+            "Check the transcripts and the alignment with the audit command."
         )
     return lines
 
 
 def _what_money_buys(advice: Advice, curve: ErrorCurve) -> list[str]:
-    lines = [
+    return [
         f"For {multiple} times the pilot's cost, the best design is {design_name(design)}. "
         f"It costs {money(float(advice.costs.of(*design)))} and gives {_fall(curve, design)}."
         for multiple, design in advice.by_multiple.items()
     ]
+
+
+def _pilot(advice: Advice, curve: ErrorCurve) -> str:
     minutes = advice.study.minutes
-    lines.append(
-        f"The pilot has {counted(len(minutes), 'speaker')} and {counted(minutes.sum(), 'minute')} in all, which cost "
-        f"{money(advice.pilot_cost)} at {prices(advice)}. A design is a whole corpus, so what you keep of the pilot "
-        "counts toward it."
+    return (
+        f"The pilot has {counted(len(minutes), 'speaker')} and {counted(minutes.sum(), 'minute')} in all, and costs "
+        f"{money(advice.pilot_cost)} at {prices(advice)}. A triphone GMM trained on it would make about "
+        f"{curve.pilot_error:.1f}% phone errors on new speakers."
     )
-    return lines
 
 
 def _recommendation(advice: Advice) -> list[str]:
@@ -115,12 +119,12 @@ def _out_of_reach(advice: Advice) -> list[str]:
     return []
 
 
-def _basis(advice: Advice, curve: ErrorCurve) -> list[str]:
-    """What the forecast rests on, and how far it goes."""
+def limits(advice: Advice) -> list[str]:
+    """How far the forecast of error goes."""
     minutes = advice.study.minutes
     lines = [
-        f"Each fall is relative to the {curve.pilot_error:.1f}% phone error that a triphone GMM trained on the pilot "
-        "is estimated to make on new speakers. Neural systems usually gain more."
+        "A design is a whole corpus, so what you keep of the pilot counts toward it. "
+        "The gains are those of a triphone GMM, and neural systems usually gain more."
     ]
     designs = filter(None, [*advice.by_multiple.values(), advice.design])
     if (growth := max(map(advice.growth, designs), default=0)) > CHECKED_GROWTH:
@@ -139,7 +143,7 @@ def _basis(advice: Advice, curve: ErrorCurve) -> list[str]:
     return lines
 
 
-def _overlap(advice: Advice, kind: str) -> list[str]:
+def overlap_in_design(advice: Advice, kind: str) -> list[str]:
     design, target = advice.design, advice.goal.bound
     if design is None or advice.overall is None:
         return []

@@ -15,7 +15,7 @@ _WORST_SHOWN = 5
 _SCALE = "where 0.5 means that they agree"
 _WHAT_NEXT = (
     "Overlap does not tell whether a corpus is large enough, since larger models gain from more speech. "
-    "Run `kaldi-stab plan` for the fall in phone error that more speakers or minutes would buy."
+    "The plan command gives the fall in phone error that more speakers or minutes would buy."
 )
 
 
@@ -32,7 +32,9 @@ def stability_summary(groups: Mapping[str, Surfaces], target: float | None) -> l
 
 
 def with_interval(band: Band) -> str:
-    return f"{band.bound:.3f} (90% interval {band.low:.3f} to {band.high:.3f})"
+    """With enough decimals to tell the three figures apart."""
+    decimals = next((d for d in (3, 4, 5) if len({f"{figure:.{d}f}" for figure in band}) == len(band)), 6)
+    return f"{band.bound:.{decimals}f} (90% interval {band.low:.{decimals}f} to {band.high:.{decimals}f})"
 
 
 def least_stable(bounds: Mapping[str, float]) -> str:

@@ -88,6 +88,7 @@ def forecast(pilot, designs, args):
         args.work / "plan",
         speakers=[speakers for speakers, _ in sizes],
         minutes=[minutes for _, minutes in sizes],
+        cache_dir=args.work / "cache",
     )
     rows = {(row.speakers, row.minutes): row for row in found.errors}
     exponent = power_law_in_hours(args.work / "plan")

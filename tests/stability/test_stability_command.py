@@ -120,9 +120,10 @@ def test_bad_options_are_refused_and_nothing_is_written(cli, train, tmp_path, op
 
 def test_the_summary_claims_only_what_was_measured(train, tmp_path):
     one = api.stability(*train, tmp_path, phones=["AH"])
-    assert f"models of AH would overlap by {one.phones[0].bound:.3f}" in one.summary[0]
+    stated = re.search(r"models of AH would overlap by (\S+)", one.summary[0])[1]
+    assert float(stated) == pytest.approx(one.phones[0].bound, abs=5e-4)
     assert not re.search("reaches|Every phone|least stable", " ".join(one.summary))
-    assert "kaldi-stab plan" in " ".join(one.summary)
+    assert "The plan command" in " ".join(one.summary)
 
     grid = {"phones": ["AH", "N"], "speakers": [4, 8], "tokens": [5, 10], "mixtures": [4], "repeats": 2}
     found = api.stability(*train, tmp_path, target_bound=0.45, **grid)
@@ -163,7 +164,7 @@ def test_the_page_forecasts_a_typed_design_and_keeps_it_for_another_phone(train,
     page = open_page(tmp_path / "a/report.html", act(choices))
     assert answer(page) == (
         "S was not measured with 700 speakers × 3 tokens. "
-        f"The forecast is {forecast.bound:.3f} (90% interval {forecast.low:.3f} to {forecast.high:.3f})."
+        f"The forecast is {forecast.bound:.4f} (90% interval {forecast.low:.4f} to {forecast.high:.4f})."
     )
     assert page.count('<circle class="chosen"') == 2
 

@@ -53,9 +53,9 @@ function exploreStability({ entries, target }, band) {
     const sentences = [
       measured == null
         ? `${entry.name} was not measured with ${design}.`
-        : `With ${design}, the measured overlap of ${entry.name} is ${measured.toFixed(3)}.`,
+        : `With ${design}, the measured overlap of ${entry.name} is ${measured.toFixed(4)}.`,
       forecast
-        ? `The forecast is ${forecast.bound.toFixed(3)} (90% interval ${forecast.low.toFixed(3)} to ${forecast.high.toFixed(3)}).`
+        ? `The forecast is ${forecast.bound.toFixed(4)} (90% interval ${forecast.low.toFixed(4)} to ${forecast.high.toFixed(4)}).`
         : "There is no forecast, which needs one diagonal Gaussian and a phone that enough speakers say.",
       entry.note,
     ];
