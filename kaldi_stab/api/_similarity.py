@@ -55,7 +55,7 @@ class Similarity:
 
 def similarity(
     data: StrPath,
-    ali: AliLike,
+    ali: AliLike | None,
     out: StrPath,
     *,
     data2: StrPath | None = None,
@@ -66,9 +66,9 @@ def similarity(
     partner_margin: float = PARTNER_MARGIN,
     **options: Unpack[CorpusOptions],
 ) -> Similarity:
-    """Compare the phones of `data` with one another, or with those of `data2`."""
-    if (data2 is None) != (ali2 is None):
-        raise InputError("A second corpus needs both its data directory and its alignment.")
+    """Compare the phones of `data` with one another, or with those of `data2`. An `ali` of None is made here."""
+    if data2 is None and ali2 is not None:
+        raise InputError("A second alignment needs its data directory too.")
     check_between("margin", margin, 0, 0.5)
     check_between("partner-margin", partner_margin, 0, 0.5)
     inputs = {"data": data, "ali": ali, "data2": data2, "ali2": ali2}

@@ -4,14 +4,15 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from kaldi_stab import api
-from kaldi_stab.cli.shared import RARE, Ali, Data, analysis, print_summary
+from kaldi_stab.cli.shared import RARE, Data, ali_and_out, analysis, print_summary
+
+_PATHS_HELP = "An alignment, any second corpus, and where to write. With no ALI, the command aligns DATA by itself."
 
 
 @analysis
 def similarity(
     data: Data,
-    ali: Ali,
-    rest: Annotated[list[Path], Argument(metavar="[DATA2 ALI2] OUT", help="Any second corpus, then where to write.")],
+    paths: Annotated[list[Path], Argument(metavar="[ALI [DATA2 ALI2]] OUT", help=_PATHS_HELP)],
     margin: Annotated[float, Option(metavar="B", help="The least model overlap, out of 0.5, for sharing data.")] = 0.45,
     partner_margin: Annotated[
         float,
@@ -35,10 +36,13 @@ def similarity(
     Example:
       kaldi-stab similarity data/zulu exp/zulu_ali data/xhosa exp/xhosa_ali exp/similarity
     """
-    *second, out = rest
-    if len(second) not in (0, 2):
-        raise BadParameter("give DATA ALI OUT, or DATA ALI DATA2 ALI2 OUT.")
-    data2, ali2 = second or (None, None)
+    if len(paths) not in (1, 2, 4):
+        raise BadParameter("give DATA OUT, DATA ALI OUT, or DATA ALI DATA2 ALI2 OUT.")
+    data2 = ali2 = None
+    if len(paths) == 4:
+        data2, ali2 = paths[1:3]
+        paths = [paths[0], paths[-1]]
+    ali, out = ali_and_out(paths)
     found = api.similarity(
         data,
         ali,

@@ -15,7 +15,7 @@ from kaldi_stab.stability.variability import Numbers, OverlapCurve
 _NORMAL_95 = 1.645
 
 # The exponent. Past a pilot, Kaldi's triphones improve faster than the trials do within it.
-_EXPONENT_SCALE = 1.2
+_EXPONENT_SCALE = 1.25
 _TRANSFER_SD = 0.13  # relative: how far the exponent past a pilot strays from the one within it
 _USUAL_EXPONENT, _USUAL_EXPONENT_SD = 0.085, 0.02
 _LEAST_EXPONENT = 0.005
@@ -29,7 +29,7 @@ _WORTH_LOG_SD, _USUAL_WORTH_LOG_SD = 0.4, 0.8
 _CEILING, _CEILING_LOG_SD = 3000.0, 1.0  # effective minutes at which a GMM system's gains have halved
 
 # How far the log error of one corpus lies from the mean of its design: through training, and through who was recorded.
-_TRAINING_SD, _SPEAKER_SD = 0.004, 0.03
+_TRAINING_SD, _SPEAKER_SD = 0.004, 0.04
 
 
 class Outcome(NamedTuple):
@@ -57,7 +57,7 @@ class ErrorCurve:
     def outcome(self, speakers: Numbers, minutes: Numbers) -> Outcome:
         """Of one corpus of this design, against this pilot."""
         fall = self._log_fall(speakers, minutes)
-        variance = self._draw_variance(speakers) + self._draw_variance(self._pilot_speakers)
+        variance = _draw_variance(speakers) + _draw_variance(_effective_speakers(self.pilot_minutes))
         for alternative in self._one_sd_away():
             variance = variance + (alternative._log_fall(speakers, minutes) - fall) ** 2
         half_width = _NORMAL_95 * np.sqrt(variance)
@@ -74,20 +74,16 @@ class ErrorCurve:
         return 1 / (speakers * (scarcity - 1 / self.ceiling) - 1 / self.speaker_worth)
 
     def scarcity_of(self, minutes: np.ndarray) -> float:
-        """Of a corpus with (speakers,) these minutes. Error is in proportion to a power of it."""
-        return float(1 / self._effective(minutes).sum() + 1 / self.ceiling)
-
-    def error_of(self, minutes: np.ndarray) -> float:
         """Of a corpus with (speakers,) these minutes."""
-        return self.pilot_error * (self.scarcity_of(minutes) / self.scarcity_of(self.pilot_minutes)) ** self.exponent
+        return float(self._scarcity(_effective_speakers(minutes), minutes.sum()))
 
-    def _effective(self, minutes: Numbers) -> np.ndarray:
-        """Kish's effective sample size, for speech that comes in clusters of one speaker."""
-        return np.divide(minutes, 1 + minutes / self.speaker_worth)
+    def _scarcity(self, speakers: Numbers, total_minutes: Numbers) -> Numbers:
+        """One over the effective minutes. Error is in proportion to a power of it."""
+        return 1 / total_minutes + 1 / (speakers * self.speaker_worth) + 1 / self.ceiling
 
     def _log_fall(self, speakers: Numbers, minutes: Numbers) -> Numbers:
-        scarcity = 1 / (speakers * self._effective(minutes)) + 1 / self.ceiling
-        return self.exponent * np.log(self.scarcity_of(self.pilot_minutes) / scarcity)
+        ratio = self.scarcity_of(self.pilot_minutes) / self._scarcity(speakers, speakers * minutes)
+        return self.exponent * np.log(ratio)
 
     def _one_sd_away(self) -> list[Self]:
         return [
@@ -96,14 +92,14 @@ class ErrorCurve:
             replace(self, ceiling=self.ceiling * np.exp(-_CEILING_LOG_SD)),
         ]
 
-    @property
-    def _pilot_speakers(self) -> float:
-        """As many equal speakers as would vary as much."""
-        return float(self.pilot_minutes.sum() ** 2 / (self.pilot_minutes**2).sum())
 
-    @staticmethod
-    def _draw_variance(speakers: Numbers) -> Numbers:
-        return _TRAINING_SD**2 + _SPEAKER_SD**2 / speakers
+def _effective_speakers(minutes: np.ndarray) -> float:
+    """Kish's effective sample size: training weighs every frame alike, so a talkative few count as a few."""
+    return float(minutes.sum() ** 2 / (minutes**2).sum())
+
+
+def _draw_variance(speakers: Numbers) -> Numbers:
+    return _TRAINING_SD**2 + _SPEAKER_SD**2 / speakers
 
 
 def fit_error_curve(trials: Sequence[Trial], pilot_minutes: np.ndarray, overlap: OverlapCurve | None) -> ErrorCurve:

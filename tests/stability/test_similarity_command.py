@@ -115,3 +115,8 @@ def test_a_speaker_map_may_name_only_one_corpus(cli, simulated, train, tmp_path)
     (tmp_path / "map").write_text("sim00 ann\nsim01 ann\n")
     second = simulated / "data/dev", simulated / "dev.ctm"
     assert cli("similarity", "--speaker-map", tmp_path / "map", *train, *second, tmp_path / "out").code == 0
+
+
+def test_a_corpus_with_no_alignment_is_aligned(cli, simulated, tmp_path, read_tsv):
+    assert cli("similarity", "--lexicon", simulated / "lexicon.txt", simulated / "data/dev", tmp_path).code == 0
+    assert len(read_tsv(tmp_path / "similarity.tsv")) == 18 * 17 / 2
