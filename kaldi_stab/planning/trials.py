@@ -109,7 +109,8 @@ def training_parts(
     place_in_speaker = (before + rng.random(len(training)) * minutes[training]) / own_minutes
     evenly = training[np.argsort(place_in_speaker)]
     amounts = minutes[training].sum() * np.array(_SHARES)
-    return [_first_minutes(evenly, minutes, amount) for amount in amounts if amount >= _LEAST_TRAINING_MINUTES]
+    parts = [_first_minutes(evenly, minutes, amount) for amount in amounts if amount >= _LEAST_TRAINING_MINUTES]
+    return list({len(part): part for part in parts}.values())  # a few long recordings can give one part twice
 
 
 def _minutes_before(

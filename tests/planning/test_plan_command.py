@@ -1,4 +1,5 @@
 import csv
+import math
 import re
 import shutil
 from functools import partial
@@ -138,8 +139,8 @@ def test_three_speakers_give_a_wider_interval_and_a_warning(default, pilot, tmp_
     api.subset(pilot[0], tmp_path / "data", utt_list=tmp_path / "list")
     found = api.plan(tmp_path / "data", pilot[1], tmp_path / "out")
     assert "too small to tell" in found.summary[0]
-    few, many = priced(found), priced(default[0])
-    assert (few.high - few.low) / few.gain > (many.high - many.low) / many.gain
+    few, many = (math.log(1 - row.high) / math.log(1 - row.low) for row in (priced(found), priced(default[0])))
+    assert few > many
 
 
 @pytest.mark.parametrize(

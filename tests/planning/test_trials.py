@@ -23,3 +23,7 @@ def test_smaller_parts_keep_each_speakers_share():
     counts = np.array([np.bincount(speaker_of[part]) for part in parts])
     assert counts == pytest.approx(np.outer([1, 1 / 3, 1 / 9], [360, 90, 45]), abs=1)
     assert set(parts[2]) < set(parts[1])
+
+
+def test_one_long_recording_is_one_part():
+    assert len(training_parts(np.arange(1), np.zeros(1, int), np.full(1, 30.0), np.random.default_rng(0))) == 1
