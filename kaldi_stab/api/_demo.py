@@ -48,7 +48,7 @@ def demo(out: StrPath, *, seed: int = 0, nj: int | None = None) -> Demo:
     corpus = out / "corpus"
     with output_folder("demo", out, ()) as stage:
         with output_folder("demo", corpus, ()) as corpus_stage:
-            simulate_corpus(corpus_stage, corpus, seed, lifelike=True)
+            simulate_corpus(corpus_stage, corpus, seed, for_demo=True)
         # A first run is mostly numba compiling, which only processes can share out.
         calls = (delayed(_run_step)(step, corpus, out / folder, seed) for folder, step in _STEPS.items())
         sentences = track(Parallel(min(nj, len(_STEPS)), return_as="generator")(calls), "Demo", len(_STEPS))

@@ -19,9 +19,10 @@ from kaldi_stab.formats.text import write_lines
 _VOWELS = ("AH", "IH", "IY", "EH", "AA", "UW")
 _CONSONANTS = ("N", "T", "S", "R", "D", "L", "K", "M", "Z", "P", "F", "SH")
 PHONES = ("SIL", *_VOWELS, *_CONSONANTS)
-_DIM, _FRAME_SHIFT, _WORDS, _UTTERANCES = 13, 0.01, 300, 16
-_LIFELIKE_CONTRAST = 0.55
-_LIFELIKE_MISWRITTEN = "sim07-03", "sim21-11", "sim44-08"
+_DIM, _FRAME_SHIFT, _WORDS = 13, 0.01, 300
+_DEMO_CONTRAST = 0.55
+_DEMO_TAKES = 6
+_DEMO_MISWRITTEN = "sim07-03", "sim21-01", "sim44-05"
 _PARTS = {"train": range(60), "dev": range(60, 70)}
 
 
@@ -32,6 +33,7 @@ class _Language:
     gender: np.ndarray  # (phones, 1, D): added for women and subtracted for men
     speaker_spread: np.ndarray  # (phones, 1, 1)
     token_spread: np.ndarray  # (phones,)
+    takes: int = 16  # utterances from each speaker
     miswritten: tuple[str, ...] = ()  # the utterances whose transcripts are of some other sentence
 
 
@@ -81,7 +83,7 @@ def _write_part(rng: np.random.Generator, language: _Language, part: str, folder
             voice = language.means + (2 * is_woman - 1) * language.gender + rng.normal(0, 1, _DIM)
             voice += language.speaker_spread * rng.normal(size=(len(PHONES), 1, _DIM))
             statistics = np.zeros((2, _DIM + 1))
-            for utt in (f"{speaker}-{take:02}" for take in range(_UTTERANCES)):
+            for utt in (f"{speaker}-{take:02}" for take in range(language.takes)):
                 words = _sentence(rng, language)
                 phones = np.array([0, *(phone for word in words for phone in language.lexicon[word]), 0])
                 frames, lengths = _speak(rng, language, voice, phones)
@@ -99,15 +101,16 @@ def _write_part(rng: np.random.Generator, language: _Language, part: str, folder
     write_lines(folder / f"{part}.ctm", ctm)
 
 
-def simulate_corpus(folder: Path, final: Path | None = None, seed: int = 0, *, lifelike: bool = False) -> None:
+def simulate_corpus(folder: Path, final: Path | None = None, seed: int = 0, *, for_demo: bool = False) -> None:
     """Writes data/{train,dev}, {train,dev}.ctm, lexicon.txt and prompts.txt. `final` is where `folder` will end up.
 
-    A lifelike corpus has phones that are easily confused, and a few wrong transcripts.
+    The demo's corpus is smaller. It has phones that are easily confused, and a few wrong transcripts.
     """
     rng = np.random.default_rng(seed)
     language = _make_language(rng)
-    if lifelike:
-        language = replace(language, means=_LIFELIKE_CONTRAST * language.means, miswritten=_LIFELIKE_MISWRITTEN)
+    if for_demo:
+        means = _DEMO_CONTRAST * language.means
+        language = replace(language, means=means, takes=_DEMO_TAKES, miswritten=_DEMO_MISWRITTEN)
     for part in _PARTS:
         _write_part(rng, language, part, folder, final or folder)
     entries = sorted(language.lexicon.items())

@@ -17,6 +17,7 @@ from kaldi_stab import api
 
 COMMANDS = {
     "stability": {},
+    "audit": {},
     "plan": {},
     "similarity": {},
     "variation": {},

@@ -7,7 +7,7 @@ from small_corpus import contents
 def test_the_demo_labels_every_report_as_simulated_and_repeats_exactly(cli, tmp_path):
     ran = cli("demo", tmp_path / "demo")
     assert ran.code == 0 and "simulated" in ran.out.splitlines()[0]
-    assert {"sim07-03", "sim21-11", "sim44-08"} <= set((tmp_path / "demo/audit/exclude.txt").read_text().split())
+    assert {"sim07-03", "sim21-01", "sim44-05"} <= set((tmp_path / "demo/audit/exclude.txt").read_text().split())
     first = contents(tmp_path)
     reports = [page for name, page in first.items() if name.endswith("report.html")]
     assert len(reports) == 9 and all(b"simulated corpus" in page for page in reports)
