@@ -9,7 +9,7 @@ from kaldi_stab.cli.shared import RARE, AliAndOut, Data, ali_and_out, analysis, 
 _BUDGET = "How much to choose: 5%, 2h, 30m, 90s or a number of utterances. 2%,5% gives nested subsets."
 _METHOD = "match seeks the best training set, pca the speech nearest to the centroids, and random draws by --seed."
 _CHECK = "Measure how much random speech the choice is worth, on speakers that are held out."
-_TARGET = "A data directory with a few minutes from the intended users. The subset is made to suit them."
+_TARGET = "A data directory with a few minutes from the intended users. Speakers like them are favoured."
 _KEEP = "Utterances or speakers to include, or an earlier subset to grow."
 _ALLOW_FLAGGED = "Also choose from utterances that are clipped or very noisy."
 _BALANCE = "Give equal shares to the values of spk2gender, spk2age or the like."

@@ -18,13 +18,14 @@ from kaldi_stab.selection.coverage import (
     prompt_weights,
     speaker_weights,
 )
-from kaldi_stab.selection.model_fit import ModelFit
+from kaldi_stab.selection.model_fit import SMALL_SUBSET_SECONDS, ModelFit
 from kaldi_stab.selection.search import Search, Term
 from kaldi_stab.selection.survey import Survey, survey_corpus
 from kaldi_stab.selection.target import Target
 
 _LEAST_SURPLUS = 3  # a shortlist that is not this many times the subset leaves the model too little choice
 _LEAST_TARGET_SURPLUS = 2
+_LEAST_TARGET_SHARE = 0.4  # of the corpus; a narrower choice loses more than likeness gains
 _GAUSSIANS_PER_SECOND = 1.2  # of the subset, which must be able to fill them
 _MOST_GAUSSIANS = 700
 _REFILLS = 3
@@ -45,7 +46,11 @@ class Matcher:
         if self.target is None:
             return self._rank(candidates, kept, np.ones(len(self.corpus.utts), bool))
         supply = np.bincount(candidates.speaker, candidates.limits.cost[:, BUDGET], len(self.corpus.speakers))
-        is_like = self.target.speakers_like(supply, _LEAST_TARGET_SURPLUS * candidates.limits.room[BUDGET])
+        least = max(_LEAST_TARGET_SURPLUS * candidates.limits.room[BUDGET], _LEAST_TARGET_SHARE * supply.sum())
+        is_like = self.target.speakers_like(supply, least)
+        if self._subset_seconds(candidates, kept) <= SMALL_SUBSET_SECONDS:
+            # The model fit draws so small a subset toward those speakers, and gains from the whole choice.
+            return self._rank(candidates, kept, is_like[self.corpus.speaker_of])
         like, others = np.flatnonzero(is_like[candidates.speaker]), np.flatnonzero(~is_like[candidates.speaker])
         order = self._rank(candidates.take(like), kept, is_like[self.corpus.speaker_of])
         others = others[np.argsort(-self.target.likeness[candidates.speaker[others]], kind="stable")]
