@@ -31,7 +31,7 @@ _GUESSES = {
     Phones.RECOGNISED: "Most of the speech has no transcript, so a recogniser trained on the rest guessed its phones.",
     Phones.SEGMENTED: (
         "The speech has no transcripts, so sounds cut at changes of the spectrum stood in for phones. "
-        "Five minutes or more of transcribed speech in the same directory would give a better choice."
+        "Expect only a small gain over a random draw."
     ),
 }
 
