@@ -19,7 +19,7 @@ from kaldi_stab.formats.alignment_source import AliLike
 from kaldi_stab.formats.kaldi.data_dir_writer import write_subset
 from kaldi_stab.formats.kaldi.table import read_ids
 from kaldi_stab.formats.text import write_lines
-from kaldi_stab.report.select import Outcome, describe_selection
+from kaldi_stab.report.select import BudgetOutcome, describe_selection
 from kaldi_stab.selection import eligibility
 from kaldi_stab.selection.candidates import Pool
 from kaldi_stab.selection.check import check_worth
@@ -132,7 +132,7 @@ def select(
             check_worth(pool, budget, lambda rest: method_for(rest)[0], runner, seed) if check else None
             for budget in budgets
         ]
-        outcomes = list(map(Outcome, budgets, subsets, comparisons, checks))
+        outcomes = list(map(BudgetOutcome, budgets, subsets, comparisons, checks))
         summary = session.report("Selection", *describe_selection(pool, method, phones, outcomes, ranking))
     worths = [found.worth() for found in checks if found]
     return Selection([sorted(utts) for utts in subsets], [Path(out) / name for name in names], summary, worths)

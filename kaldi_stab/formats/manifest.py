@@ -28,7 +28,7 @@ class Row(NamedTuple):
         return hashlib.blake2b(self.data.rstrip(b"\r\n"), digest_size=10).hexdigest()
 
 
-class Manifest(NamedTuple):
+class AudioManifest(NamedTuple):
     name: str  # in a data directory
     header: bytes
     rows: list[Row]
@@ -40,14 +40,14 @@ class Manifest(NamedTuple):
         (folder / self.name).write_bytes(self.header + b"".join(reversed(chosen.values())))
 
 
-def read_manifest(path: Path) -> Manifest:
+def read_manifest(path: Path) -> AudioManifest:
     lines = byte_lines(path)
     texts = [_decoded(line, path, number) for number, line in enumerate(lines, 1)]
     first = next((index for index, text in enumerate(texts) if text.strip()), None)
     if first is None:
         raise InputError(f"{path} is empty. Write a row for each utterance.")
     if texts[first].lstrip().startswith(("{", "[")):
-        return Manifest("manifest.jsonl", b"", list(_json_rows(path, lines, texts)))
+        return AudioManifest("manifest.jsonl", b"", list(_json_rows(path, lines, texts)))
     delimiter = max(_DELIMITERS, key=texts[first].count) if set(_DELIMITERS) & set(texts[first]) else ","
     # Common Voice quotes nothing, and many of its sentences open a quotation that they never close.
     is_quoted = delimiter != "\t" or texts[first].startswith('"')
@@ -66,10 +66,10 @@ def read_manifest(path: Path) -> Manifest:
     with path.open("rb") as stream:
         mark = BOM_UTF8 if stream.read(len(BOM_UTF8)) == BOM_UTF8 else b""
     name = "manifest.tsv" if delimiter == "\t" else "manifest.csv"
-    return Manifest(name, mark + b"".join(lines[header.start : header.end]), rows)
+    return AudioManifest(name, mark + b"".join(lines[header.start : header.end]), rows)
 
 
-def stored_manifest(folder: Path, row_keys: Mapping[str, str]) -> Manifest | None:
+def stored_manifest(folder: Path, row_keys: Mapping[str, str]) -> AudioManifest | None:
     """The manifest of a data directory, if it has one. It must hold the rows of these utterances."""
     path = next((folder / name for name in _STORED_NAMES if (folder / name).is_file()), None)
     if path is None:

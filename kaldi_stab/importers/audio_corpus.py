@@ -15,7 +15,7 @@ from kaldi_stab.formats.kaldi.data_dir import KALDI_TABLES, DataDir, Segment, ke
 from kaldi_stab.formats.kaldi.data_dir_writer import check_order
 from kaldi_stab.formats.kaldi.segments import LABEL_NAMES
 from kaldi_stab.formats.kaldi.table import read_ids, read_verbatim_table
-from kaldi_stab.formats.manifest import ROW_KEYS, Manifest, stored_manifest
+from kaldi_stab.formats.manifest import ROW_KEYS, AudioManifest, stored_manifest
 from kaldi_stab.importers.feature_dir import utterance_ids
 from kaldi_stab.importers.speaker_names import SpeakerOptions
 from kaldi_stab.notes import Notes
@@ -34,7 +34,7 @@ class AudioCorpus:
     has_files: bool = False
     has_textgrids: bool = False
     any_order: bool = False  # whether the ids may sort otherwise than their speakers
-    manifest: Manifest | None = None
+    manifest: AudioManifest | None = None
     remarks: list[str] = field(default_factory=list)  # for the summary
 
 

@@ -17,7 +17,7 @@ from kaldi_stab.report.select_check import check_section, check_sentence
 from kaldi_stab.report.tables import Table
 from kaldi_stab.report.words import counted, some
 from kaldi_stab.selection.candidates import Pool
-from kaldi_stab.selection.check import Check
+from kaldi_stab.selection.check import WorthCheck
 from kaldi_stab.selection.contents import DRAWS, Comparison, Contents
 from kaldi_stab.selection.guessing import Phones
 from kaldi_stab.selection.nearest_centroid import PcaRanking
@@ -37,13 +37,13 @@ _GUESSES = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BudgetOutcome:
     """Of one budget."""
 
     budget: Budget
     utts: set[str]
     comparison: Comparison
-    check: Check | None
+    check: WorthCheck | None
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class _Measure:
 
 
 def describe_selection(
-    pool: Pool, method: str, phones: Phones, outcomes: Sequence[Outcome], ranking: PcaRanking | None
+    pool: Pool, method: str, phones: Phones, outcomes: Sequence[BudgetOutcome], ranking: PcaRanking | None
 ) -> tuple[list[str], list[Section]]:
     """The answer, and the sections of the page."""
     corpus, answer = pool.corpus, []
@@ -90,7 +90,7 @@ def describe_selection(
     return answer, sections
 
 
-def _size_sentences(pool: Pool, method: str, outcome: Outcome) -> list[str]:
+def _size_sentences(pool: Pool, method: str, outcome: BudgetOutcome) -> list[str]:
     budget, durations, person_of = outcome.budget, pool.corpus.data.durations, pool.corpus.persons.person_of
     total, (utterances, seconds, speakers) = sum(durations.values()), _size(pool.corpus, outcome.utts)
     sentences = [
@@ -148,7 +148,7 @@ def _comparison_sentence(measures: Sequence[_Measure]) -> str:
     return sentence
 
 
-def _comparison_section(outcomes: Sequence[Outcome], phones: Phones) -> Section:
+def _comparison_section(outcomes: Sequence[BudgetOutcome], phones: Phones) -> Section:
     text = (
         f"The {DRAWS} random draws have the subset's budget and limits, and come from the same utterances. Perturbed "
         "copies and pauses are not counted. A triphone is a phone with its two neighbours. The effective number of "
@@ -181,7 +181,7 @@ def _draw(measures: Sequence[_Measure], canvas: "Canvas") -> None:
     canvas.legend(loc="upper right", ncols=2, columnspacing=1, handletextpad=0.4)
 
 
-def _chosen_section(pool: Pool, outcomes: Sequence[Outcome]) -> Section:
+def _chosen_section(pool: Pool, outcomes: Sequence[BudgetOutcome]) -> Section:
     corpus = pool.corpus
     sizes = [(outcome.budget.text, *_size(corpus, outcome.utts)) for outcome in outcomes]
     tables = [Table.from_rows("subsets", "Each subset.", ("budget", "utterances", "seconds", "speakers"), sizes)]
@@ -212,12 +212,12 @@ def _speaker_seconds(corpus: Corpus, utts: set[str]) -> np.ndarray:
     return np.array([seconds[speaker] for speaker in corpus.speakers])
 
 
-def _missed_phones(corpus: Corpus, outcome: Outcome) -> list[str]:
+def _missed_phones(corpus: Corpus, outcome: BudgetOutcome) -> list[str]:
     absent = np.flatnonzero(corpus.is_speech & (outcome.comparison.subset.phone_tokens == 0))
     return [corpus.phones[phone] for phone in absent if phone in corpus.tokens.phone]
 
 
-def _phone_section(corpus: Corpus, outcomes: Sequence[Outcome]) -> Section:
+def _phone_section(corpus: Corpus, outcomes: Sequence[BudgetOutcome]) -> Section:
     in_corpus, rows = np.bincount(corpus.tokens.phone, minlength=len(corpus.phones)), []
     for outcome in outcomes:
         own = outcome.comparison.subset.phone_tokens

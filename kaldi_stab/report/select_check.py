@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from kaldi_stab.report.page import Section
 from kaldi_stab.report.tables import Table
-from kaldi_stab.selection.check import CONFIDENCE, FOLDS, MOST_WORTH, Check
+from kaldi_stab.selection.check import CONFIDENCE, FOLDS, MOST_WORTH, WorthCheck
 
 
-def check_sentence(check: Check) -> str:
+def check_sentence(check: WorthCheck) -> str:
     size = f", at {check.seconds.mean() / 60:,.1f} min in place of the whole budget" if check.is_scaled_down else ""
     errors = (
         f"On held-out speakers{size}, the built-in recogniser has {check.chosen_error.mean():.1%} phone error from "
@@ -34,7 +34,7 @@ def _times(worth: float) -> str:
     return f"{worth:.1f}" if worth < MOST_WORTH else f"{MOST_WORTH:.0f} or more"
 
 
-def check_section(checks: Mapping[str, Check]) -> Section:
+def check_section(checks: Mapping[str, WorthCheck]) -> Section:
     """`checks` are by budget."""
     text = (
         "A subset's worth is how much randomly drawn speech gives the same phone error, as a multiple of its own "

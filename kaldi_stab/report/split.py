@@ -13,7 +13,7 @@ from kaldi_stab.report.projection import Projection, component_columns
 from kaldi_stab.report.tables import Table
 from kaldi_stab.report.words import counted
 from kaldi_stab.speakers.traits import Trait
-from kaldi_stab.splitting.pool import Pool
+from kaldi_stab.splitting.pool import SpeakerPool
 from kaldi_stab.splitting.profiles import SpeakerProfiles
 from kaldi_stab.splitting.split import LEFT_OUT, TRAIN
 
@@ -26,7 +26,7 @@ _SET_NAMES = {TRAIN: "training set", "test": "test set", "dev": "development set
 
 
 def describe_split(
-    pool: Pool, part_of: np.ndarray, parts: Sequence[str], speakers: list[str], profiles: SpeakerProfiles
+    pool: SpeakerPool, part_of: np.ndarray, parts: Sequence[str], speakers: list[str], profiles: SpeakerProfiles
 ) -> tuple[list[str], list[Section]]:
     """The answer, and the sections of the page. `part_of` is (utterances,), and `profiles` are of `speakers`."""
     speaker_parts = np.full(len(pool.corpus.speakers), LEFT_OUT, object)
@@ -66,7 +66,7 @@ def describe_split(
 
 
 def _size_table(
-    pool: Pool, part_of: np.ndarray, parts: Sequence[str], speaker_parts: np.ndarray, profiles: SpeakerProfiles
+    pool: SpeakerPool, part_of: np.ndarray, parts: Sequence[str], speaker_parts: np.ndarray, profiles: SpeakerProfiles
 ) -> Table:
     corpus, errors, weights = pool.corpus, 100 * profiles.errors, profiles.measures.weights
     offsets, rows = errors - np.average(errors, weights=weights), []
@@ -98,7 +98,7 @@ def _size_sentences(sizes: Table) -> list[str]:
     ]
 
 
-def _copy_sentences(pool: Pool) -> list[str]:
+def _copy_sentences(pool: SpeakerPool) -> list[str]:
     if not len(pool.crossing_copies):
         return []
     copy, original = (pool.corpus.utts[row] for row in pool.crossing_copies[0])
@@ -109,7 +109,7 @@ def _copy_sentences(pool: Pool) -> list[str]:
     ]
 
 
-def _text_sentences(pool: Pool, part_of: np.ndarray, parts: Sequence[str]) -> list[str]:
+def _text_sentences(pool: SpeakerPool, part_of: np.ndarray, parts: Sequence[str]) -> list[str]:
     has_text, seconds = pool.sentence_of != NO_SENTENCE, pool.corpus.seconds
     if (left_out := part_of == LEFT_OUT).any():
         return [

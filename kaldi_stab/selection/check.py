@@ -30,7 +30,7 @@ _BIGRAM_SECONDS = 5 * 3600
 
 
 @dataclass(frozen=True)
-class Check:
+class WorthCheck:
     """Each array is (FOLDS,). Errors are shares of the test speakers' phones."""
 
     seconds: np.ndarray  # of the subsets that were tried, with their perturbed copies
@@ -55,7 +55,9 @@ class Check:
         return middle, low, high
 
 
-def check_worth(pool: Pool, budget: Budget, method_for: Callable[[Corpus], Method], runner: Runner, seed: int) -> Check:
+def check_worth(
+    pool: Pool, budget: Budget, method_for: Callable[[Corpus], Method], runner: Runner, seed: int
+) -> WorthCheck:
     """Each fold holds a fifth of the speakers out, and selects from the others with `method_for` their corpus."""
     corpus = pool.corpus
     if len(corpus.speakers) < FOLDS:
@@ -86,7 +88,7 @@ def check_worth(pool: Pool, budget: Budget, method_for: Callable[[Corpus], Metho
         tasks += [(_parts(pool, utts, front_end), test, bigram) for utts in subsets]
     errors = np.array([result["error"] for result in runner.map("Checking the worth", _train_and_test, tasks)])
     chosen, random, doubled = errors.reshape(FOLDS, 3).T
-    return Check(np.array(seconds), is_scaled_down, chosen, random, doubled)
+    return WorthCheck(np.array(seconds), is_scaled_down, chosen, random, doubled)
 
 
 def _affordable(pool: Pool, budget: Budget) -> Budget:

@@ -13,7 +13,7 @@ from kaldi_stab.jobs.runner import Runner
 
 
 @dataclass(frozen=True)
-class Pool:
+class SpeakerPool:
     """A group is a speaker, together with any who hold a copy of that speaker's recordings. It is never divided."""
 
     corpus: Corpus  # with the unaligned utterances, and no alignment
@@ -47,7 +47,7 @@ class Pool:
         return sorted(self.corpus.utts[row] for row in np.flatnonzero(rows))
 
 
-def make_pool(corpus: Corpus, runner: Runner) -> Pool:
+def make_pool(corpus: Corpus, runner: Runner) -> SpeakerPool:
     """Of the utterances that were left out of `corpus`, only those with no frames stay out, as Kaldi rejects them."""
     person_of = corpus.persons.person_of
     utts = sorted(person_of.keys() - corpus.skipped.get(NO_FRAMES, []), key=lambda utt: (person_of[utt], utt))
@@ -55,4 +55,6 @@ def make_pool(corpus: Corpus, runner: Runner) -> Pool:
     original = screen(whole, runner).original
     crossing = np.flatnonzero(whole.speaker_of != whole.speaker_of[original])
     copies = np.column_stack([crossing, original[crossing]])
-    return Pool(whole, connected_groups(len(whole.speakers), whole.speaker_of[copies]), number_sentences(whole), copies)
+    return SpeakerPool(
+        whole, connected_groups(len(whole.speakers), whole.speaker_of[copies]), number_sentences(whole), copies
+    )

@@ -5,10 +5,10 @@ import numpy as np
 from kaldi_stab.corpus.sentences import NO_SENTENCE
 from kaldi_stab.ragged import offsets_of
 from kaldi_stab.splitting.balance import SharedText
-from kaldi_stab.splitting.pool import Pool
+from kaldi_stab.splitting.pool import SpeakerPool
 
 
-def shared_text(pool: Pool, sizes: np.ndarray, free: np.ndarray) -> SharedText:
+def shared_text(pool: SpeakerPool, sizes: np.ndarray, free: np.ndarray) -> SharedText:
     """`sizes` is (utterances,), and 0 for those no longer in play. `free` are the groups that may be drawn, sorted."""
     rows = np.flatnonzero((sizes > 0) & (pool.sentence_of != NO_SENTENCE))
     sentences = len(sizes)  # no more than there are utterances

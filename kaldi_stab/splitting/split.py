@@ -9,7 +9,7 @@ from kaldi_stab.corpus.budget import parse_budget
 from kaldi_stab.corpus.sentences import NO_SENTENCE
 from kaldi_stab.errors import InputError
 from kaldi_stab.splitting.balance import Measures, draw_speakers
-from kaldi_stab.splitting.pool import Pool
+from kaldi_stab.splitting.pool import SpeakerPool
 from kaldi_stab.splitting.sentences import divide_sentences, shared_text
 
 TRAIN = "train"
@@ -20,27 +20,29 @@ _BAD_FACTOR, _TRIFLING_SHARE, _LARGE_SHARE = 1.5, 0.02, 0.1
 
 
 @dataclass(frozen=True)
-class Target:
+class PartSize:
     part: str
     written: str  # as the user gave it
     sizes: np.ndarray  # (utterances,) in seconds or utterances; 0 for one that does not count
     amount: float
 
 
-def size_targets(pool: Pool, sizes: Mapping[str, str | int]) -> list[Target]:
+def size_targets(pool: SpeakerPool, sizes: Mapping[str, str | int]) -> list[PartSize]:
     """One for each held-out part. Unaligned utterances count too, since they follow their speaker."""
     seconds, targets = pool.corpus.seconds * pool.counted, []
     for part, size in sizes.items():
         budget = parse_budget(size, seconds.sum(), f"--{part}")
         costs = pool.counted.astype(float) if budget.counts_utterances else seconds
-        targets.append(Target(part, str(size), costs, budget.amount))
+        targets.append(PartSize(part, str(size), costs, budget.amount))
     if (share := sum(target.amount / target.sizes.sum() for target in targets)) > 0.999:
         options = " and ".join(f"--{part}" for part in sizes)
         raise InputError(f"{options} would take {share:.0%} of the speech. Leave some for training.")
     return targets
 
 
-def draw_parts(pool: Pool, measures: Measures, targets: list[Target], seed: int, disjoint_text: bool) -> np.ndarray:
+def draw_parts(
+    pool: SpeakerPool, measures: Measures, targets: list[PartSize], seed: int, disjoint_text: bool
+) -> np.ndarray:
     """(utterances,) each one's part, or LEFT_OUT. `measures` are of the pool's groups.
 
     The parts are drawn in turn, so asking for another does not change the first.
@@ -69,20 +71,20 @@ def draw_parts(pool: Pool, measures: Measures, targets: list[Target], seed: int,
     return part_of
 
 
-def _is_badly_missed(target: Target, taken: float) -> bool:
+def _is_badly_missed(target: PartSize, taken: float) -> bool:
     share = abs(taken - target.amount) / target.sizes.sum()
     is_far = not 1 / _BAD_FACTOR <= taken / target.amount <= _BAD_FACTOR
     return bool(taken == 0 or share > _LARGE_SHARE or (is_far and share > _TRIFLING_SHARE))
 
 
-def _too_few(pool: Pool, parts: int) -> InputError:
+def _too_few(pool: SpeakerPool, parts: int) -> InputError:
     opening = f"{pool.corpus.data.path} has too few aligned speakers for {parts} parts of these sizes that share none"
     if len(pool.crossing_copies):
         return InputError(f"{opening}. {_tied_by_copies(pool)}")
     return InputError(f"{opening}. Give a larger data directory, or smaller sizes.")
 
 
-def _missed_size(pool: Pool, target: Target, taken: float, group_sizes: np.ndarray, lost: float) -> InputError:
+def _missed_size(pool: SpeakerPool, target: PartSize, taken: float, group_sizes: np.ndarray, lost: float) -> InputError:
     total, largest = target.sizes.sum(), group_sizes.argmax()
     members = [pool.corpus.speakers[s] for s in np.flatnonzero(pool.group_of_speaker == largest)]
     if lost > abs(taken - target.amount):
@@ -103,7 +105,7 @@ def _missed_size(pool: Pool, target: Target, taken: float, group_sizes: np.ndarr
     )
 
 
-def _tied_by_copies(pool: Pool) -> str:
+def _tied_by_copies(pool: SpeakerPool) -> str:
     copy, original = (pool.corpus.utts[row] for row in pool.crossing_copies[0])
     return (
         f"Recordings that are filed under two speakers tie them together, such as {copy} and {original}. "

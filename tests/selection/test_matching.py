@@ -11,7 +11,7 @@ from kaldi_stab.corpus.budget import Budget
 from kaldi_stab.corpus.load import load_corpus
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.selection.candidates import Pool, find_candidates
-from kaldi_stab.selection.check import Check
+from kaldi_stab.selection.check import WorthCheck
 from kaldi_stab.selection.coverage import CONCENTRATION_PENALTY, Concentration, Coverage, Triphones, phone_numbers
 from kaldi_stab.selection.guessing import Phones, guess_phones
 from kaldi_stab.selection.model_fit import EMPTY, PRIOR_FRAMES, ModelFit
@@ -151,7 +151,7 @@ def test_a_target_takes_its_own_cluster_of_speakers_and_more_only_to_fill_the_bu
 
 def check_of(chosen, doubled):
     random = np.array([0.5, 0.4, 0.6, 0.45, 0.55])
-    return Check(np.ones(5), False, random - chosen, random, random - doubled)
+    return WorthCheck(np.ones(5), False, random - chosen, random, random - doubled)
 
 
 def test_the_worth_is_two_to_the_power_of_the_gain_in_doublings():
