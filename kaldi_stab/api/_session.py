@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from kaldi_stab.api._loader import Loader, is_input
 from kaldi_stab.api._options import SHARED, CorpusOptions, Use
 from kaldi_stab.api._paths import StrPath, optional_path
@@ -80,7 +82,8 @@ def open_session(
     # A Python caller may give a list or an object where the command takes a file.
     paths = [Path(source) for source in sources if isinstance(source, str | PathLike)]
     # The runner writes under `out`, so it is used only in this block, which holds the lock.
-    with output_folder(command, out, paths) as stage:
+    # BLAS rounds differently on several threads, so it gets one outside the runner's tasks too.
+    with output_folder(command, out, paths) as stage, threadpool_limits(1):
         try:
             yield Session(out, stage, runner, options, record=record)
         except InputError:

@@ -17,4 +17,6 @@ def test_the_demo_labels_every_report_as_simulated_and_repeats_exactly(cli, tmp_
         for link in re.findall(rb'href="(.*?report.html)"', page)
     ]
     assert len(links) == 8 * 10 and all((tmp_path / folder / link.decode()).is_file() for folder, link in links)
-    assert cli("demo", "--nj=1", tmp_path / "demo").code == 0 and contents(tmp_path) == first
+    assert cli("demo", "--nj=1", tmp_path / "demo").code == 0
+    second = contents(tmp_path)
+    assert [name for name in first | second if first.get(name) != second.get(name)] == []
