@@ -5,9 +5,5 @@ class InputError(ValueError):
     """Bad input. The message names the file, the line or utterance, and the remedy."""
 
 
-class PoorAlignmentError(InputError):
-    """An alignment as a whole does not fit its audio."""
-
-
 class JobError(RuntimeError):
     """A queued job failed. The message names its log."""

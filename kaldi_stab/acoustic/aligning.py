@@ -32,6 +32,10 @@ class ForcedAlignment:
     fit: np.ndarray  # (utterances,) the log-likelihood ratio of a speech frame against the noise model, or NaN
 
     @classmethod
+    def empty(cls) -> Self:
+        return cls(Tokens.allocate(np.zeros(0, np.int64)), np.zeros(0, np.int32), np.zeros(0))
+
+    @classmethod
     def join(cls, parts: list[Self]) -> Self:
         position = np.concatenate([part.position for part in parts])
         fit = np.concatenate([part.fit for part in parts])
@@ -75,6 +79,8 @@ def align_rows(
     corpus: Corpus, rows: np.ndarray, recogniser: Recogniser, transcripts: Transcripts, runner: Runner
 ) -> ForcedAlignment:
     """`transcripts` has one for each row of the corpus."""
+    if not len(rows):
+        return ForcedAlignment.empty()
     parts = speech_parts(corpus, rows, recogniser.front_end)
     tasks = ((part, recogniser.model, transcripts.take(part.rows)) for part in parts)
     return ForcedAlignment.join(list(map(_from_arrays, runner.map("Aligning", _align_part, tasks, len(parts)))))

@@ -1,7 +1,7 @@
 """Gives an analysis the alignment that it lacks: all of it, or the rest of one that covers part of the corpus."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,8 +16,7 @@ from kaldi_stab.acoustic.corpus_text import CorpusText, Spelling, read_corpus_te
 from kaldi_stab.acoustic.fit_check import AlignmentFit, alignment_fit
 from kaldi_stab.acoustic.training import Recogniser
 from kaldi_stab.corpus.corpus import Corpus
-from kaldi_stab.corpus.tokens import Tokens
-from kaldi_stab.errors import PoorAlignmentError
+from kaldi_stab.errors import InputError
 from kaldi_stab.formats.alignment_source import Ali
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.notes import Notes
@@ -57,11 +56,9 @@ def complete_alignment(
 ) -> Completion:
     """Aligns the rows that have a transcript and no alignment, with `recogniser` or else with one that it trains."""
     if spelling.lexicon is None and corpus.aligned:
-        no_tokens = Tokens.allocate(np.zeros(len(corpus.utts), np.int64))
-        corpus = replace(corpus, tokens=no_tokens, phones=(), is_speech=np.zeros(0, bool))
+        corpus = corpus.without_alignment()
     if recogniser is None:
-        known = [phone for phone, is_speech in zip(corpus.phones, corpus.is_speech, strict=True) if is_speech]
-        text = read_corpus_text(corpus, spelling, known)
+        text = read_corpus_text(corpus, spelling, corpus.speech_phones)
         recogniser = train_aligner(corpus, text, runner, seed)
     else:
         text = read_corpus_text(corpus, spelling, recogniser.speech_phones, may_add_phones=False)
@@ -81,7 +78,7 @@ def complete_alignment(
 def check_given_alignment(corpus: Corpus, ali: Ali) -> None:
     fit = alignment_fit(corpus)
     if fit and fit.fault:
-        raise PoorAlignmentError(
+        raise InputError(
             f"{ali} does not fit the audio of {corpus.data.path}: {fit.fault}. Check that the transcripts belong to "
             "the audio, and make a new alignment with kaldi-stab align."
         )
@@ -97,8 +94,8 @@ def _check_enough(corpus: Corpus, alignment: CorpusAlignment) -> None:
         )
 
 
-def _too_poor(corpus: Corpus, why: str) -> PoorAlignmentError:
-    return PoorAlignmentError(
+def _too_poor(corpus: Corpus, why: str) -> InputError:
+    return InputError(
         f"The alignment of {corpus.data.path} is too poor to trust: {why}. Check that its text belongs to its audio, "
         "and that any lexicon or model is for this language and these features."
     )

@@ -36,15 +36,12 @@ def align_corpus(
     has_words = text.transcripts.counts > 0
     is_short = too_short(corpus, text, recogniser.front_end)
     rows = np.flatnonzero(wanted & has_words & ~is_short)
-    if not len(rows):
-        rows = np.flatnonzero(wanted)[:1]  # it fails like the rest, and gives the result its shape
     found = align_rows(corpus, rows, recogniser, text.transcripts, runner)
-    is_tried = (has_words & ~is_short)[rows]
-    fits = is_tried & (found.tokens.counts > 0) & ~(found.fit < least_fit(found.fit))
+    fits = (found.tokens.counts > 0) & ~(found.fit < least_fit(found.fit))
     failures = {
         NO_TRANSCRIPT: np.flatnonzero(wanted & ~has_words),
         TOO_MANY_PHONES: np.flatnonzero(wanted & is_short),
-        WRONG_TRANSCRIPT: rows[is_tried & ~fits],
+        WRONG_TRANSCRIPT: rows[~fits],
     }
     return CorpusAlignment(rows[fits], found.take(np.flatnonzero(fits)), failures)
 

@@ -11,7 +11,7 @@ from kaldi_stab.acoustic.phone_set import NOISE, PAUSE
 from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.acoustic.transcripts import Transcripts
 from kaldi_stab.compiled import compiled
-from kaldi_stab.corpus.tokens import STATES, Tokens, thirds
+from kaldi_stab.corpus.tokens import MOST_FRAMES, STATES, Tokens, thirds
 from kaldi_stab.features.pipeline import CEPSTRA
 from kaldi_stab.ragged import offsets_of
 
@@ -25,7 +25,6 @@ _ACTIVITY_STEPS = 5
 _PAUSE_STAY = 0.9
 _PAUSE_CHANCE = 0.1  # after a word
 _FLOOR = 1e-150  # keeps every path alive, and the product of two clear of underflow
-_LONGEST_TOKEN = np.iinfo(np.uint16).max
 
 
 @dataclass
@@ -160,6 +159,6 @@ def _as_tokens(labels: list[np.ndarray], num_frames: np.ndarray) -> Tokens:
     heads = [np.flatnonzero(np.diff(own, prepend=-1)) for own in labels]
     phone = np.concatenate([own[first] for own, first in zip(labels, heads, strict=True)])
     lengths = [np.diff(_STEP * first, append=frames) for first, frames in zip(heads, num_frames, strict=True)]
-    state_frames = thirds(np.concatenate(lengths).clip(max=_LONGEST_TOKEN))
+    state_frames = thirds(np.concatenate(lengths).clip(max=MOST_FRAMES))
     start = _STEP * np.concatenate(heads).astype(np.int32)
     return Tokens(offsets_of([len(first) for first in heads]), phone.astype(np.int16), start, state_frames)

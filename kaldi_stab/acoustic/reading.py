@@ -11,14 +11,13 @@ from kaldi_stab.acoustic.phone_set import PAUSE, model_phones
 from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import Stored, not_finite
-from kaldi_stab.corpus.tokens import STATES, Tokens, thirds
+from kaldi_stab.corpus.tokens import MOST_FRAMES, STATES, Tokens, thirds
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.ragged import batch_bounds, offsets_of, ranges
 
 _PART_FRAMES = 180_000
 _BATCH_FRAMES = 30_000
-_LONGEST_TOKEN = np.iinfo(np.uint16).max
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def model_tokens(corpus: Corpus, rows: np.ndarray, repeats: int = 1) -> Tokens:
     tokens = corpus.tokens.take(rows)
     tokens = replace(tokens, phone=model_phone[tokens.phone])
     if repeats > 1:
-        lengths = np.minimum(tokens.length * repeats, _LONGEST_TOKEN)
+        lengths = np.minimum(tokens.length * repeats, MOST_FRAMES)
         tokens = replace(tokens, start=tokens.start * repeats, state_frames=thirds(lengths))
     return _with_pauses(tokens, corpus.num_frames[rows] * repeats)
 
@@ -114,7 +113,7 @@ def _with_pauses(tokens: Tokens, num_frames: np.ndarray) -> Tokens:
     if not len(gaps):
         return tokens
     before = gaps - utterance[gaps]
-    lengths = np.minimum(gap_end[gaps] - gap_start[gaps], _LONGEST_TOKEN)
+    lengths = np.minimum(gap_end[gaps] - gap_start[gaps], MOST_FRAMES)
     return Tokens(
         offsets_of(tokens.counts + np.bincount(utterance[gaps], minlength=len(num_frames))),
         np.insert(tokens.phone, before, PAUSE),

@@ -10,12 +10,11 @@ from kaldi_stab.acoustic.model import AcousticModel
 from kaldi_stab.acoustic.scoring import IMPOSSIBLE, WIDTH, Scorer, fill_statistics, score_pdf
 from kaldi_stab.acoustic.speech import Speech, join_tokens
 from kaldi_stab.compiled import compiled
-from kaldi_stab.corpus.tokens import STATES, Tokens
+from kaldi_stab.corpus.tokens import MOST_FRAMES, STATES, Tokens
 from kaldi_stab.ragged import offsets_of, ranges
 
 _TRACE_ROWS = 1 << 16
 _LONG_FRAMES = 6000  # over more, a narrow beam can lose the way for a while and still reach the end
-_LONGEST_STATE = np.iinfo(np.uint16).max
 _STATE, _ENTERED, _PREVIOUS = range(3)  # the columns of the trace, which has a row for each visit to a state
 
 
@@ -48,7 +47,7 @@ def best_paths(model: AcousticModel, graph: StateGraph, speech: Speech, beam: Be
     )
     left = np.roll(entered, -1)
     left[offsets_of(visits)[1:][visits > 0] - 1] = speech.lengths[visits > 0]
-    state_frames = np.minimum(left - entered, _LONGEST_STATE).astype(np.uint16).reshape(-1, STATES)
+    state_frames = np.minimum(left - entered, MOST_FRAMES).astype(np.uint16).reshape(-1, STATES)
     first_states = states[::STATES]
     tokens = Tokens(offsets_of(visits // STATES), graph.phone[first_states], entered[::STATES].copy(), state_frames)
     return Paths(tokens, graph.node[first_states])

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kaldi_stab.acoustic.corpus_alignment import CorpusAlignment
-from kaldi_stab.acoustic.corpus_text import CorpusText
+from kaldi_stab.acoustic.completing import Completion
 from kaldi_stab.acoustic.transcripts import NO_WORD
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.formats.alignment import Alignment, Level, tidy
@@ -15,19 +14,18 @@ from kaldi_stab.formats.ctm import write_ctm
 from kaldi_stab.ragged import batch_bounds
 
 
-def write_ctms(folder: Path, corpus: Corpus, alignment: CorpusAlignment, text: CorpusText, repeats: int) -> None:
-    """`repeats` is the front end's."""
+def write_ctms(folder: Path, corpus: Corpus, done: Completion) -> None:
     with (folder / PHONES_CTM).open("wb") as phones_file, (folder / WORDS_CTM).open("wb") as words_file:
-        for keys, phones, words in _timed_labels(alignment, text, corpus.utts, corpus.data.frame_shift / repeats):
-            write_ctm(phones_file, Alignment(keys, phones))
-            write_ctm(words_file, Alignment(keys, words))
+        for aligned in timed_labels(corpus, done):
+            write_ctm(phones_file, aligned)
+            write_ctm(words_file, Alignment(aligned.keys, aligned.levels["words"]))
 
 
-def _timed_labels(
-    alignment: CorpusAlignment, text: CorpusText, utts: list[str], frame_shift: float
-) -> Iterator[tuple[tuple[str, ...], Level, Level]]:
-    """Ids, phones and words, in batches that are sorted by id."""
-    names = [utts[row] for row in alignment.rows.tolist()]
+def timed_labels(corpus: Corpus, done: Completion) -> Iterator[Alignment]:
+    """Phones and words, in batches that are sorted by id. `corpus` is as it was before it was aligned."""
+    alignment, text = done.alignment, done.text
+    frame_shift = corpus.data.frame_shift / done.recogniser.front_end.repeats
+    names = [corpus.utts[row] for row in alignment.rows.tolist()]
     order = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
     vocabulary = tuple(text.words)
     for first, last in batch_bounds(alignment.found.tokens.counts[order]):
@@ -44,4 +42,4 @@ def _timed_labels(
         first_token = spoken[np.diff(word, prepend=-1) != 0]
         last_token = spoken[np.diff(word, append=-1) != 0]
         words = Level(transcripts.offsets, start[first_token], end[last_token], transcripts.word, vocabulary)
-        yield tuple(names[place] for place in chosen.tolist()), phones, words
+        yield Alignment(tuple(names[place] for place in chosen.tolist()), phones, words)

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from kaldi_stab.api._align import align
     from kaldi_stab.api._audit import audit
     from kaldi_stab.api._convert import convert
+    from kaldi_stab.api._cut import cut
     from kaldi_stab.api._demo import demo
     from kaldi_stab.api._export_htk import export_htk
     from kaldi_stab.api._import_audio import import_audio
@@ -29,6 +30,7 @@ __all__ = [  # noqa: RUF022 (this is the order of the commands in --help)
     "similarity",
     "variation",
     "select",
+    "cut",
     "split",
     "subset",
     "convert",

@@ -1,11 +1,9 @@
 """The times of a corpus's words and phones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from kaldi_stab.acoustic.completing import complete_alignment
-from kaldi_stab.acoustic.corpus_alignment import NO_TRANSCRIPT
 from kaldi_stab.acoustic.corpus_text import Spelling
 from kaldi_stab.acoustic.stored import load_model, save_model
 from kaldi_stab.acoustic.timed_labels import write_ctms
@@ -40,12 +38,9 @@ def align(data: StrPath, out: StrPath, *, model: StrPath | None = None, **option
         if stored is not None:
             stored.check_features(corpus)
             spelling = spelling if spelling.lexicon else Spelling(stored.lexicon, stored.path)
-        recogniser = stored.recogniser if stored else None
-        done = complete_alignment(corpus, spelling, session.runner, session.notes, session.seed, recogniser)
-        aligned = done.corpus.without(~done.corpus.has_tokens, NO_TRANSCRIPT, session.notes)
-        session.describe(replace(done, corpus=aligned))
-        write_ctms(session.stage, corpus, done.alignment, done.text, done.recogniser.front_end.repeats)
+        done = session.align(corpus, spelling, stored.recogniser if stored else None)
+        write_ctms(session.stage, corpus, done)
         save_model(session.stage, corpus, done.recogniser, spelling.lexicon, done.text.number_of)
         summary = session.report("Alignment", *describe_alignment(corpus, done, spelling))
-    unaligned = {utt: reason for reason, utts in aligned.skipped.items() for utt in utts}
-    return Aligned(Path(out), sorted(aligned.utts), unaligned, dict(done.text.unknown_words()), summary)
+    unaligned = {utt: reason for reason, utts in done.corpus.skipped.items() for utt in utts}
+    return Aligned(Path(out), sorted(done.corpus.utts), unaligned, dict(done.text.unknown_words()), summary)

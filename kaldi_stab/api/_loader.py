@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from kaldi_stab.acoustic.completing import (
     has_transcript,
     needs_aligning,
 )
+from kaldi_stab.acoustic.corpus_alignment import NO_TRANSCRIPT
 from kaldi_stab.acoustic.corpus_text import Spelling, find_lexicon
+from kaldi_stab.acoustic.training import Recogniser
 from kaldi_stab.api._options import SHARED, CorpusOptions, Use
 from kaldi_stab.api._paths import StrPath, optional_path
 from kaldi_stab.corpus.corpus import Corpus
@@ -77,7 +79,7 @@ class Loader:
         if needs_aligning(corpus, self._has_lexicon()):
             done = complete_alignment(corpus, self.spelling, self.runner, self.notes, self.seed)
             self._remarks.append(self_alignment_remark(corpus, done, self.spelling))
-            self.describe(done)
+            self._describe(done)
             corpus = done.corpus
         if corpus.aligned and not corpus.is_covered.all():
             corpus = corpus.without(~corpus.is_covered & has_transcript(corpus), UNALIGNED, self.notes)
@@ -93,11 +95,18 @@ class Loader:
         self.revise(corpus)
         return corpus
 
+    def align(self, corpus: Corpus, spelling: Spelling, recogniser: Recogniser | None = None) -> Completion:
+        """For a command whose result is the alignment. Rows with no transcript are left out."""
+        done = complete_alignment(corpus, spelling, self.runner, self.notes, self.seed, recogniser)
+        done = replace(done, corpus=done.corpus.without(~done.corpus.has_tokens, NO_TRANSCRIPT, self.notes))
+        self._describe(done)
+        return done
+
     def revise(self, corpus: Corpus) -> None:
         """Has the report tell of the last corpus as it is now, with the rows that were left out since."""
         self._corpora[-1] = corpus
 
-    def describe(self, done: Completion) -> None:
+    def _describe(self, done: Completion) -> None:
         """Has the report tell of the last corpus as aligning left it."""
         self.revise(done.corpus)
         if unknown := done.text.unknown_words():

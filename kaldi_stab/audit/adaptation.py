@@ -11,12 +11,10 @@ import numpy as np
 from kaldi_stab.acoustic.aligning import ForcedAlignment, align_speech
 from kaldi_stab.acoustic.corpus_alignment import least_fit
 from kaldi_stab.acoustic.model import AcousticModel
-from kaldi_stab.acoustic.phone_set import FIRST_SPEECH_PHONE
 from kaldi_stab.acoustic.reading import SpeechPart
 from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.acoustic.transcripts import Transcripts
 from kaldi_stab.corpus.corpus import Corpus
-from kaldi_stab.corpus.tokens import STATES
 from kaldi_stab.ragged import offsets_of
 
 _SITTING_SECONDS = 240
@@ -92,9 +90,9 @@ class Adapter:
         return ForcedAlignment.join([found, again]).take(source)
 
     def _scatter(self, frames: np.ndarray, pdfs: np.ndarray) -> np.ndarray:
-        """Σ v vᵀ over the frames of speech, where v is the frame, its pdf's mean and 1."""
-        spoken = np.flatnonzero(pdfs >= STATES * FIRST_SPEECH_PHONE)
-        joined = np.hstack([frames[spoken], self.means[pdfs[spoken]], np.ones((len(spoken), 1), np.float32)])
+        """Σ v vᵀ over the aligned frames, where v is the frame, its pdf's mean and 1."""
+        aligned = np.flatnonzero(pdfs >= 0)
+        joined = np.hstack([frames[aligned], self.means[pdfs[aligned]], np.ones((len(aligned), 1), np.float32)])
         return (joined.T @ joined).astype(np.float64)
 
     def _transform(self, scatter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,9 +131,3 @@ def adapt_part(part: Part) -> Adapted:
         Speech.join(list(part.speech.batches())), part.transcripts, part.sitting_of
     )
     return Adapted(speech, part.transcripts, part.sitting_of, found)
-
-
-def adapt_again(adapter: Adapter, part: Adapted) -> Adapted:
-    """Toward a model that was itself trained on adapted speech."""
-    speech, _ = adapter.align_and_adapt(part.speech, part.transcripts, part.sitting_of)
-    return replace(part, speech=speech)

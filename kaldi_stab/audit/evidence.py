@@ -7,11 +7,11 @@ import numpy as np
 
 from kaldi_stab.acoustic.phone_set import NOISE
 from kaldi_stab.acoustic.transcripts import Transcripts
-from kaldi_stab.audit.token_scores import BACKGROUND, RIVAL, ScoredTokens
+from kaldi_stab.audit.token_scores import RATIOS, RIVAL, ScoredTokens
 from kaldi_stab.corpus.tokens import STATES
 from kaldi_stab.ragged import offsets_of
 
-DURATION = 2  # after BACKGROUND and RIVAL, among a token's values
+DURATION = len(RATIOS)  # its column among a token's values
 _PRIOR_TOKENS = 20  # of the corpus, in a speaker's habits
 _PRIOR_UTTERANCE_TOKENS = 3
 
@@ -26,13 +26,13 @@ class Evidence:
 
 
 def token_values(scored: ScoredTokens) -> np.ndarray:
-    """(tokens, 3) each token's two mean log-likelihood ratios, and its log duration."""
+    """(tokens, 4) each token's mean log-likelihood ratios, and its log duration."""
     lengths = scored.tokens.length[:, None]
     return np.hstack([scored.ratios / lengths, np.log(lengths)])
 
 
 def phone_means(parts: list[ScoredTokens], phones: int) -> np.ndarray:
-    """(phones, 3) of `token_values`."""
+    """(phones, 4) of `token_values`."""
     phone = np.concatenate([part.tokens.phone for part in parts])
     values = np.vstack([token_values(part) for part in parts])
     return _sums(phone, values, phones) / np.bincount(phone, minlength=phones).clip(1)[:, None]
@@ -42,8 +42,8 @@ def phone_means(parts: list[ScoredTokens], phones: int) -> np.ndarray:
 class Habits:
     """What to expect of some utterances, whatever their transcripts."""
 
-    of_phone: np.ndarray  # (phones, 3) as `phone_means` gives them
-    of_speaker: np.ndarray  # (utterances, 3) the mean offset from those, in the other utterances of the sitting
+    of_phone: np.ndarray  # (phones, 4) as `phone_means` gives them
+    of_speaker: np.ndarray  # (utterances, 4) the mean offset from those, in the other utterances of the sitting
 
     @classmethod
     def of(cls, scored: ScoredTokens, of_phone: np.ndarray, sitting_of: np.ndarray) -> Self:
@@ -132,7 +132,7 @@ def _word_measures(tokens: _Tokens) -> list[np.ndarray]:
         tokens.by_word(fleeting_states == STATES) / count,
         tokens.worse_neighbour(phones - 0.5),  # below 0 beside an unknown word
     ]
-    for column in BACKGROUND, RIVAL:
+    for column in RATIOS:
         offsets, ratios = tokens.offsets[:, column], tokens.scored.ratios[:, column]
         by_phone, by_frame = tokens.by_word(offsets), tokens.by_word(offsets * tokens.length)
         rest = tokens.by_utterance(offsets)[tokens.utterance_of_word] - by_phone
@@ -173,7 +173,7 @@ def _utterance_measures(tokens: _Tokens) -> list[np.ndarray]:
         tokens.by_utterance(tokens.offsets[:, DURATION] ** 2) / phones,
         tokens.most_in_utterance(tokens.offsets[:, DURATION]),
     ]
-    for column in BACKGROUND, RIVAL:
+    for column in RATIOS:
         offsets, ratios = tokens.offsets[:, column], scored.ratios[:, column]
         measures += [
             tokens.by_utterance(offsets) / phones,

@@ -1,26 +1,25 @@
 """Learns to tell a corpus's own transcripts from decoys, and so gives each transcript the odds of each fault.
 
 The corpus's own include the faults being sought, which a classifier would learn to accept. So there are two, each
-trained on half of the sample, and no utterance is judged by the one that saw it.
+trained on half of the sample, and no utterance is judged by the one that saw it. They are then trained again without
+the transcripts that they found clearly wrong.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from kaldi_stab.jobs.runner import map_threads
-
-if TYPE_CHECKING:
-    from sklearn.ensemble import HistGradientBoostingClassifier
+from kaldi_stab.acoustic.network import BATCH, Network, train_network
 
 SOUND, WRONG_WORD, WORDS_MISSING, OTHER_TRANSCRIPT = range(4)  # the kinds of transcript
 _LEAST_EXAMPLES = 20  # of each kind, in each half
-_MOST_EXAMPLES = 30_000
-_UTTERANCE_ITERATIONS, _WORD_ITERATIONS = 40, 100
+_HIDDEN = 32
+_EPOCHS = 20
+_LEAST_STEPS, _MOST_STEPS = 150, 600
+_CLEAR_RATIO = np.log(50)
+_LARGEST_RATIO = 30
 
 
 @dataclass(frozen=True)
@@ -32,43 +31,35 @@ class Examples:
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(np.vstack([part.measures for part in parts]), np.concatenate([part.rows for part in parts]))
 
+    def take(self, kept: np.ndarray) -> Self:
+        return type(self)(self.measures[kept], self.rows[kept])
+
     def half(self, parity: int) -> np.ndarray:
-        measures = self.measures[self.rows % 2 == parity]
-        return measures[:: 1 + len(measures) // _MOST_EXAMPLES]
+        return self.measures[self.rows % 2 == parity]
 
 
 @dataclass(frozen=True)
 class _Classifier:
-    trees: "HistGradientBoostingClassifier"
+    """A network's odds go on rising with the misfit. Trees' level off, too soon for one word of a long sentence."""
+
+    network: Network
+    centre: np.ndarray  # (measures,)
+    deviation: np.ndarray  # (measures,)
     log_counts: np.ndarray  # (kinds,) of the examples
 
     @classmethod
-    def fit(cls, kinds: list[np.ndarray], iterations: int) -> Self:
-        from sklearn.ensemble import HistGradientBoostingClassifier
-
-        counts = [len(examples) for examples in kinds]
-        trees = HistGradientBoostingClassifier(
-            max_iter=iterations,
-            learning_rate=0.15,
-            max_depth=4,
-            min_samples_leaf=int(np.clip(min(counts) // 20, 5, 40)),
-            l2_regularization=3.0,
-            max_features=0.5,
-            max_bins=63,
-            early_stopping=False,
-            random_state=0,
-        )
-        with _thread_pools().limit(limits=1, user_api="openmp"):
-            trees.fit(np.vstack(kinds), np.repeat(np.arange(len(kinds)), counts))
-        return cls(trees, np.log(counts))
+    def fit(cls, kinds: list[np.ndarray], rng: np.random.Generator) -> Self:
+        counts, measures = [len(examples) for examples in kinds], np.vstack(kinds)
+        centre, deviation = measures.mean(axis=0), measures.std(axis=0)
+        deviation[deviation < 1e-4] = np.inf
+        steps = int(np.clip(_EPOCHS * len(measures) // BATCH, _LEAST_STEPS, _MOST_STEPS))
+        kind = np.repeat(np.arange(len(kinds)), counts)
+        network = train_network((measures - centre) / deviation, kind, (_HIDDEN, len(kinds)), steps, rng)
+        return cls(network, centre, deviation, np.log(counts))
 
     def log_ratios(self, measures: np.ndarray) -> np.ndarray:
-        with _thread_pools().limit(limits=1, user_api="openmp"):
-            scores = self.trees.decision_function(measures)
-        if scores.ndim == 1:
-            scores = np.column_stack([np.zeros(len(scores)), scores])
-        scores = scores - self.log_counts
-        return scores - scores[:, [SOUND]]
+        scores = self.network.scores((measures - self.centre) / self.deviation) - self.log_counts
+        return (scores - scores[:, [SOUND]]).clip(-_LARGEST_RATIO, _LARGEST_RATIO)
 
 
 @dataclass(frozen=True)
@@ -86,20 +77,18 @@ class Judge:
         return ratios
 
 
-def train_judges(utterances: list[Examples], words: list[Examples], nj: int) -> tuple[Judge, Judge] | None:
-    """Of utterances and of words, from examples of each kind in order. None if they are too few."""
-    tasks = [
-        ([examples.half(parity) for examples in kinds], iterations)
-        for kinds, iterations in ((utterances, _UTTERANCE_ITERATIONS), (words, _WORD_ITERATIONS))
-        for parity in range(2)
-    ]
-    if min(len(examples) for kinds, _ in tasks for examples in kinds) < _LEAST_EXAMPLES:
+def train_judge(kinds: list[Examples], seed: int) -> Judge | None:
+    """From examples of each kind in order. None if they are too few."""
+    rng = np.random.default_rng(seed)
+    first = _fit_halves(kinds, rng)
+    if first is None:
         return None
-    classifiers = tuple(map_threads(lambda task: _Classifier.fit(*task), tasks, nj))
-    return Judge(classifiers[:2]), Judge(classifiers[2:])
+    is_sound = first.log_ratios(kinds[SOUND], True).max(axis=1) < _CLEAR_RATIO
+    return _fit_halves([kinds[SOUND].take(is_sound), *kinds[SOUND + 1 :]], rng)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """scikit-learn's threads would spin against ours. Its library is loaded by the time that this is called."""
-    return ThreadpoolController()
+def _fit_halves(kinds: list[Examples], rng: np.random.Generator) -> Judge | None:
+    halves = [[examples.half(parity) for examples in kinds] for parity in range(2)]
+    if min(len(examples) for half in halves for examples in half) < _LEAST_EXAMPLES:
+        return None
+    return Judge(tuple(_Classifier.fit(half, rng) for half in halves))

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from kaldi_stab.audit.groups import connected_groups, first_of_groups
 from kaldi_stab.audit.sketch import BOX_SECONDS, sketch
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.shard import SHARD_FRAMES, Stored
-from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.ragged import batch_bounds
@@ -60,11 +59,6 @@ def screen(corpus: Corpus, runner: Runner, basis: Basis | None = None) -> Screen
     pairs = np.vstack([identical, find_near_copies(corpus, runner, basis, prints)])
     group_of = connected_groups(len(corpus.utts), pairs)
     return Screening(liveliness, first_of_groups(group_of, is_cut_short(corpus, group_of)))
-
-
-def without_alignment(corpus: Corpus) -> Corpus:
-    no_tokens = Tokens.allocate(np.zeros(len(corpus.utts), np.int64))
-    return replace(corpus, tokens=no_tokens, phones=(), is_speech=np.zeros(0, bool))
 
 
 def stored_parts(corpus: Corpus, rows: np.ndarray) -> list[Stored]:

@@ -49,8 +49,7 @@ def check_sound(
     corpus: Corpus, runner: Runner, basis: Basis, dead: np.ndarray, notes: Notes, *, listen: bool = True
 ) -> Sound:
     """Without `listen`, no audio is read."""
-    tasks = [(stored, basis) for stored in stored_parts(corpus, np.arange(len(corpus.utts)))]
-    measured = join_parts(runner.map("Measuring levels and voices", _measure_part, tasks))
+    measured = measure_recordings(corpus, np.arange(len(corpus.utts)), basis, runner)
     if basis.loudness is None:
         notes.add("Utterances not checked for noise, as the features do not show loudness", corpus.utts[0], len(dead))
     noise = Check.of(_scores_below(measured["ranges"], ~dead, _NOISY_RANGE), Finding(Fault.NOISE))
@@ -67,6 +66,12 @@ def check_sound(
     rival[rows], ratios[rows], stranger_ratios[rows] = voices.compare()
     voice = _check_voices(corpus, voices, rival, ratios, stranger_ratios)
     return Sound(recording, voice, ratios, measured["levels"], _same_persons(corpus, voices))
+
+
+def measure_recordings(corpus: Corpus, rows: np.ndarray, basis: Basis, runner: Runner) -> Arrays:
+    """For each of these rows: its dynamic range, the spread of its peaks, its level, and its voice's description."""
+    tasks = [(stored, basis) for stored in stored_parts(corpus, rows)]
+    return join_parts(runner.map("Measuring levels and voices", _measure_part, tasks))
 
 
 def _measure_part(task: tuple[Stored, Basis]) -> Arrays:

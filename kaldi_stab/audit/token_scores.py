@@ -1,4 +1,4 @@
-"""How well each aligned phone fits its frames, against speech at large and against the best rival state."""
+"""How well each aligned phone fits: against speech at large, against the best rival state, and to a classifier."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,6 +7,7 @@ import numpy as np
 
 from kaldi_stab.acoustic.aligning import align_speech
 from kaldi_stab.acoustic.model import AcousticModel
+from kaldi_stab.acoustic.phone_classifier import PhoneClassifier
 from kaldi_stab.acoustic.scoring import class_statistics
 from kaldi_stab.acoustic.search import Beam
 from kaldi_stab.acoustic.speech import Speech
@@ -15,12 +16,13 @@ from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.gaussians.statistics import split_sums
 from kaldi_stab.ragged import ranges
 
-BACKGROUND, RIVAL = range(2)  # the columns of `ratios`
+RATIOS = BACKGROUND, RIVAL, CLASSIFIER = range(3)  # the columns of `ratios`
 _BEAM = Beam((200.0, 600.0), 1000)  # wide, since an error of the search would pass for a fault
 _LARGEST_RATIO = 20  # for one frame
 _RIVAL_BLOCK = 256  # frames whose scores fit the processor's cache
 _COVARIANCE_STEP = 8
 _RIDGE = 1e-3
+_LEAST_POSTERIOR = 0.002
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Heard:
 class ScoredTokens:
     tokens: Tokens
     position: np.ndarray  # (tokens,) the place of the token's word in its utterance, or NO_WORD for a pause
-    ratios: np.ndarray  # (tokens, 2) log-likelihood ratios, summed over the token's frames
+    ratios: np.ndarray  # (tokens, 3) log-likelihood ratios, summed over the token's frames
     speech_in_pause: np.ndarray  # (tokens,) the frames of a pause that sound more like speech
 
 
@@ -53,9 +55,10 @@ class TokenScorer:
     model: AcousticModel
     slopes: np.ndarray  # (pdfs, D) float32
     intercepts: np.ndarray  # (pdfs,) float32
+    classifier: PhoneClassifier
 
     @classmethod
-    def fit(cls, model: AcousticModel, speech: Speech) -> Self:
+    def fit(cls, model: AcousticModel, classifier: PhoneClassifier, speech: Speech) -> Self:
         pdfs = model.frame_pdfs(speech)
         counts, sums, _ = split_sums(class_statistics(speech.frames, pdfs, len(model.self_loop)))
         means = sums / (counts + 1)
@@ -64,7 +67,7 @@ class TokenScorer:
         within = residuals.T @ residuals / len(some) + _RIDGE * np.eye(means.shape[1])
         slopes = np.linalg.solve(within, means.T).T
         intercepts = -(slopes * means).sum(axis=1) / 2
-        return cls(model, np.ascontiguousarray(slopes, np.float32), intercepts.astype(np.float32))
+        return cls(model, np.ascontiguousarray(slopes, np.float32), intercepts.astype(np.float32), classifier)
 
     def hear(self, speech: Speech) -> Heard:
         best = np.empty(len(speech.frames), np.float32)
@@ -88,5 +91,6 @@ class TokenScorer:
             return running[first + tokens.length] - running[first]
 
         ratios = [token_sums(ratio.clip(-_LARGEST_RATIO, _LARGEST_RATIO)) for ratio in (over_background, under_rival)]
+        ratios.append(np.log(self.classifier.posteriors(speech) + _LEAST_POSTERIOR) * tokens.length)
         speech_in_pause = token_sums(over_background < 0) * (found.position < 0)
         return ScoredTokens(tokens, found.position, np.column_stack(ratios), speech_in_pause)

@@ -20,19 +20,17 @@ from kaldi_stab.audit.hearing import Hearing, Verdicts
 from kaldi_stab.audit.judge import OTHER_TRANSCRIPT, WORDS_MISSING, WRONG_WORD
 from kaldi_stab.audit.lexicon import MisfitWord, find_misfit_words
 from kaldi_stab.audit.ranking import MOST_FAILURES
-from kaldi_stab.audit.screening import without_alignment
 from kaldi_stab.audit.word_boundaries import text_in_aligned_phones
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.notes import Notes
 
 # A transcript's odds say how many times likelier its measures are with a fault than in the corpus as it is.
-_LEAST_ODDS, _CLEAR_ODDS = 21.0, 50.0
+_LEAST_ODDS, _CLEAR_ODDS = 21.0, 1000.0
 # Between those, only the worst are flagged: this share of the corpus, and this many more for each clear fault.
-_DOUBTFUL_SHARE, _DOUBTFUL_PER_CLEAR = 0.004, 0.3
+_DOUBTFUL_SHARE, _DOUBTFUL_PER_CLEAR = 0.005, 0.4
 _UTTERANCE_WEIGHT = 1.6  # of the odds of missing words or another transcript, beside those of a wrong word
 _UNKNOWN_DISCOUNT = 12
-_SHORT_SENTENCE = 6  # words. A longer one has more small slips, and loses more good speech if it is left out.
 _SMALL_CORPUS = 200  # utterances. So few make the odds twice as rough, and twice as much is asked of them.
 _LEAST_UTTERANCES, _LEAST_PHONES = 40, 400
 _MOST_UNTRANSCRIBED = 0.2  # past this share, a corpus is taken to be partly transcribed on purpose
@@ -77,12 +75,11 @@ def check_transcripts(
         checks.append(Check.certain(is_transcribed & ~corpus.has_tokens, Fault.NOT_IN_ALIGNMENT))
 
     if spelling.lexicon is not None:
-        speech_phones = [phone for phone, is_speech in zip(corpus.phones, corpus.is_speech, strict=True) if is_speech]
-        spelled_by, text = SpelledBy.LEXICON, read_corpus_text(corpus, spelling, speech_phones)
+        spelled_by, text = SpelledBy.LEXICON, read_corpus_text(corpus, spelling, corpus.speech_phones)
     elif trusts_alignment:
         spelled_by, text = SpelledBy.ALIGNMENT, text_in_aligned_phones(corpus)
     else:
-        corpus = without_alignment(corpus)
+        corpus = corpus.without_alignment()
         spelled_by, text = SpelledBy.LETTERS, read_corpus_text(corpus, spelling)
 
     has_words = text.transcripts.counts > 0
@@ -110,7 +107,7 @@ def _is_too_poor(corpus: Corpus, recogniser: Recogniser, sample: list[Adapted]) 
         return True
     rows = np.concatenate([part.speech.rows for part in sample])
     alignment = CorpusAlignment(rows, ForcedAlignment.join([part.first_pass for part in sample]), {})
-    fit = alignment_fit(with_alignment(without_alignment(corpus), alignment, recogniser))
+    fit = alignment_fit(with_alignment(corpus.without_alignment(), alignment, recogniser))
     return bool(fit and fit.fault)
 
 
@@ -151,7 +148,6 @@ def _odds(verdicts: Verdicts, transcripts: Transcripts, is_unknown: np.ndarray) 
     larger = np.exp(verdicts.kind_ratios[:, [WORDS_MISSING, OTHER_TRANSCRIPT]]).sum(axis=1)
     # Any one of the words may be the wrong one, so their odds are averaged.
     word_odds = np.add.reduceat(np.exp(word_ratios), firsts) / transcripts.counts
-    word_odds *= np.sqrt(np.minimum(1, _SHORT_SENTENCE / transcripts.counts))
     return word_ratios, word_odds, larger / (1 + _UNKNOWN_DISCOUNT * unknown_shares)
 
 

@@ -13,7 +13,7 @@ COMMAND_GROUPS = {
     "Getting started": ("demo", "import-audio", "align"),
     "Questions about a corpus": ("plan", "audit", "select", "split"),
     "Closer looks": ("stability", "variation", "similarity"),
-    "Files and recipes": ("subset", "convert", "import-htk", "export-htk", "install-scripts"),
+    "Files and recipes": ("subset", "cut", "convert", "import-htk", "export-htk", "install-scripts"),
 }
 
 

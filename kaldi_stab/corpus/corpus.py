@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -36,6 +37,10 @@ class Corpus:
     @property
     def aligned(self) -> bool:
         return bool(self.phones)
+
+    @property
+    def speech_phones(self) -> tuple[str, ...]:
+        return tuple(compress(self.phones, self.is_speech))
 
     @property
     def has_tokens(self) -> np.ndarray:
@@ -106,6 +111,10 @@ class Corpus:
         notes.add(f"{reason}, left out", utts[0], len(utts))
         return replace(self.take(~rows), skipped=self.skipped | {reason: self.skipped.get(reason, []) + utts})
 
+    def without_alignment(self) -> Self:
+        no_tokens = Tokens.allocate(np.zeros(len(self.utts), np.int64))
+        return replace(self, tokens=no_tokens, phones=(), is_speech=np.zeros(0, bool))
+
     def originals(self) -> Self:
         """Without perturbed copies."""
         return self.take(self.source_of)
@@ -136,7 +145,7 @@ class Corpus:
             "hours": round(float(self.seconds.sum()) / 3600, 4),
             "features": str(self.pipeline) if self.features.used else None,
             "frame_shift": self.data.frame_shift if self.features.used else None,
-            "silence": [phone for phone, speech in zip(self.phones, self.is_speech, strict=True) if not speech],
+            "silence": list(compress(self.phones, ~self.is_speech)),
         }
 
     def require_speakers(self) -> None:

@@ -9,6 +9,7 @@ from kaldi_stab.formats.alignment import Alignment
 from kaldi_stab.ragged import offsets_of, ranges
 
 STATES = 3
+MOST_FRAMES = np.iinfo(np.uint16).max  # of a token; a longer one is cut off
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def to_tokens(alignment: Alignment, phone_of_symbol: np.ndarray, num_frames: np.
     phones = alignment.phones
     limit = np.repeat(num_frames, phones.counts)
     start, end = (np.rint(times / frame_shift).clip(0, limit).astype(np.int32) for times in (phones.start, phones.end))
-    length = np.minimum(end - start, np.iinfo(np.uint16).max)
+    length = np.minimum(end - start, MOST_FRAMES)
     state_frames = thirds(length)
     if (states := alignment.states) is not None and len(states.start):
         # Each key's frames are moved past those of the keys before it, so that one search serves them all.

@@ -13,12 +13,13 @@ from kaldi_stab.output.manifest import MANIFEST, Manifest, files_under, read_man
 
 # The commands that write data directories, and the names of the folders of OUT where they may do so.
 _DATA_FOLDERS = {"select": r"[\d.]+(pc|h|m|s|utts)", "split": "train|dev|test"}
-_DATA_COMMANDS = (*_DATA_FOLDERS, "subset", "import-audio", "import-htk")
+_DATA_COMMANDS = (*_DATA_FOLDERS, "subset", "cut", "import-audio", "import-htk")
 # What a command is known to write before it has begun.
 _REPORT = ("report.html", "results.json")
 _FIXED_NAMES = {
     **dict.fromkeys(("plan", "stability", "similarity", "variation", "select", "split"), _REPORT),
     "align": (*_REPORT, "phones.ctm", "words.ctm", "model.npz"),
+    "cut": (*_REPORT, "phones.ctm"),
     "audit": (*_REPORT, "utterances.tsv", "exclude.txt"),
     **dict.fromkeys(("import-audio", "import-htk"), ("data/feats.ark", "data/cmvn.ark")),
     "demo": ("report.html",),

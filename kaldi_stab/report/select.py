@@ -15,7 +15,7 @@ from kaldi_stab.report.page import Section
 from kaldi_stab.report.projection import pca_section
 from kaldi_stab.report.select_check import check_section, check_sentence
 from kaldi_stab.report.tables import Table
-from kaldi_stab.report.words import counted, some
+from kaldi_stab.report.words import counted, duration, some
 from kaldi_stab.selection.candidates import Pool
 from kaldi_stab.selection.check import WorthCheck
 from kaldi_stab.selection.contents import DRAWS, Comparison, Contents
@@ -95,8 +95,8 @@ def _size_sentences(pool: Pool, method: str, outcome: BudgetOutcome) -> list[str
     total, (utterances, seconds, speakers) = sum(durations.values()), _size(pool.corpus, outcome.utts)
     sentences = [
         f"For a budget of {budget.text}, the {method} method chose {utterances:,} of "
-        f"{counted(len(durations), 'utterance')}. They last {_time(seconds)}, which is {seconds / total:.1%} of "
-        f"{_time(total)}, and come from {speakers:,} of {counted(len(set(person_of.values())), 'speaker')}."
+        f"{counted(len(durations), 'utterance')}. They last {duration(seconds)}, which is {seconds / total:.1%} of "
+        f"{duration(total)}, and come from {speakers:,} of {counted(len(set(person_of.values())), 'speaker')}."
     ]
     spent, largest = (utterances, pool.sizes.max()) if budget.counts_utterances else (seconds, pool.seconds.max())
     if spent + largest <= budget.amount:
@@ -108,12 +108,6 @@ def _size(corpus: Corpus, utts: set[str]) -> tuple[int, float, int]:
     """Utterances, seconds and speakers."""
     seconds = sum(corpus.data.durations[utt] for utt in sorted(utts))
     return len(utts), seconds, len({corpus.persons.person_of[utt] for utt in utts})
-
-
-def _time(seconds: float) -> str:
-    if seconds >= 3600:
-        return f"{seconds / 3600:,.2f} h"
-    return f"{seconds / 60:.1f} min" if seconds >= 60 else f"{seconds:.1f} s"
 
 
 def _measures(comparison: Comparison, phones: Phones) -> list[_Measure]:

@@ -15,11 +15,11 @@ from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.ragged import offsets_of, ranges
 from kaldi_stab.selection.candidates import Candidates
 
-CONCENTRATION_PENALTY = 15.0
+COVERAGE_WEIGHT = 0.7
+CONCENTRATION_PENALTY = 25.0
 _BUCKET_BITS = 20  # triphones are hashed, so that any number of phones fits
 BUCKETS = 1 << _BUCKET_BITS
 _MOST_SPEAKER_SECONDS = 2.0  # as a multiple of the mean speaker's
-_FASTEST_SPEECH = 1.5  # as a multiple of the median; a faster one mostly has a transcript too long for its audio
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,6 @@ class Triphones:
     def totals(self, weights: np.ndarray) -> np.ndarray:
         """(BUCKETS,) each triphone's tokens, with these weights (utterances,)."""
         return _weighted_counts(self.offsets, self.bucket, weights.astype(float))
-
-    def is_plausible(self) -> np.ndarray:
-        """(utterances,) whether each is spoken at a rate that people reach."""
-        rate = self.counts / self.speech_frames.clip(1)
-        return rate <= _FASTEST_SPEECH * np.median(rate[rate > 0]) if rate.any() else rate > 0
 
 
 def phone_numbers(corpus: Corpus) -> np.ndarray:
@@ -74,15 +69,14 @@ class Coverage:
 
     def __init__(self, triphones: Triphones, wanted: np.ndarray, candidates: Candidates, kept: np.ndarray) -> None:
         """`wanted` (BUCKETS,) are the counts of an ordinary subset of this size, and `kept` the rows that it holds."""
-        counts = triphones.counts * triphones.is_plausible()
-        offered = candidates.offered
+        counts, offered = triphones.counts, candidates.offered
         self._offsets = offsets_of(candidates.totals(counts).astype(np.int64))
         self._bucket = triphones.bucket[ranges(triphones.offsets[offered], counts[offered])]
         self._held = triphones.totals(np.bincount(kept, minlength=len(counts))).astype(np.float32)
         # A count that is drawn at random has about this mean square root.
         ordinary_roots = wanted / np.sqrt(wanted + 1)
         weights = np.sqrt(wanted)
-        self._weights = (2 * weights / max(weights @ ordinary_roots, 1e-9)).astype(np.float32)
+        self._weights = (2 * COVERAGE_WEIGHT * weights / max(weights @ ordinary_roots, 1e-9)).astype(np.float32)
 
     def gains(self, items: np.ndarray, sign: int) -> np.ndarray:
         return _coverage_gains(items, sign, self._offsets, self._bucket, self._weights, self._held)

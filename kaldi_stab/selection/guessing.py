@@ -19,7 +19,7 @@ from kaldi_stab.acoustic.speech import Speech, join_tokens
 from kaldi_stab.acoustic.training import train_recogniser
 from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.corpus import Corpus
-from kaldi_stab.corpus.tokens import Tokens, thirds
+from kaldi_stab.corpus.tokens import MOST_FRAMES, Tokens, thirds
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
 from kaldi_stab.ragged import offsets_of
@@ -104,7 +104,7 @@ def _segment(components: Speech, threshold: float) -> Tokens:
     phone = np.where(length > _LONGEST_SOUND_FRAMES, PAUSE, sound).astype(np.int16)
     counts = np.diff(first.searchsorted(components.offsets))
     start = (first - np.repeat(components.offsets[:-1], counts)).astype(np.int32)
-    return Tokens(offsets_of(counts), phone, start, thirds(np.minimum(length, np.iinfo(np.uint16).max)))
+    return Tokens(offsets_of(counts), phone, start, thirds(np.minimum(length, MOST_FRAMES)))
 
 
 @compiled(fastmath=True)

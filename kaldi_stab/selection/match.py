@@ -1,4 +1,4 @@
-"""The default method. Coverage chooses a large subset alone, and makes the shortlist for a small one."""
+"""The default method. The quick terms choose a large subset alone, and make the shortlist for a small one."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,7 @@ from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.tokens import thirds
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.selection.candidates import BUDGET, Candidates
+from kaldi_stab.selection.clarity import CLARITY_WEIGHT, measure_clarity
 from kaldi_stab.selection.coverage import (
     Concentration,
     Coverage,
@@ -18,14 +19,12 @@ from kaldi_stab.selection.coverage import (
     prompt_weights,
     speaker_weights,
 )
-from kaldi_stab.selection.model_fit import SMALL_SUBSET_SECONDS, ModelFit
-from kaldi_stab.selection.search import Search, Term
+from kaldi_stab.selection.model_fit import ModelFit
+from kaldi_stab.selection.search import Search, Term, Total
 from kaldi_stab.selection.survey import Survey, survey_corpus
-from kaldi_stab.selection.target import Target
+from kaldi_stab.selection.target import LIKENESS_WEIGHT, Target
 
-_LEAST_SURPLUS = 3  # a shortlist that is not this many times the subset leaves the model too little choice
-_LEAST_TARGET_SURPLUS = 2
-_LEAST_TARGET_SHARE = 0.4  # of the corpus; a narrower choice loses more than likeness gains
+_LEAST_SURPLUS, _MOST_SURPLUS = 2, 8  # of a shortlist over the subset. Less leaves the model too little choice.
 _GAUSSIANS_PER_SECOND = 1.2  # of the subset, which must be able to fill them
 _MOST_GAUSSIANS = 700
 _REFILLS = 3
@@ -39,37 +38,22 @@ class Matcher:
     shortlist_seconds: float
     runner: Runner
     seed: int
-    _surveys: dict[tuple[int, bytes], Survey] = field(default_factory=dict)  # which nested subsets may share
+    _surveys: dict[int, Survey] = field(default_factory=dict)  # which nested subsets may share
 
     def rank(self, candidates: Candidates, kept: np.ndarray) -> np.ndarray:
         """All items, the chosen ones first. `kept` are the rows that the subset holds already."""
-        if self.target is None:
-            return self._rank(candidates, kept, np.ones(len(self.corpus.utts), bool))
-        supply = np.bincount(candidates.speaker, candidates.limits.cost[:, BUDGET], len(self.corpus.speakers))
-        least = max(_LEAST_TARGET_SURPLUS * candidates.limits.room[BUDGET], _LEAST_TARGET_SHARE * supply.sum())
-        is_like = self.target.speakers_like(supply, least)
-        if self._subset_seconds(candidates, kept) <= SMALL_SUBSET_SECONDS:
-            # The model fit draws so small a subset toward those speakers, and gains from the whole choice.
-            return self._rank(candidates, kept, is_like[self.corpus.speaker_of])
-        like, others = np.flatnonzero(is_like[candidates.speaker]), np.flatnonzero(~is_like[candidates.speaker])
-        order = self._rank(candidates.take(like), kept, is_like[self.corpus.speaker_of])
-        others = others[np.argsort(-self.target.likeness[candidates.speaker[others]], kind="stable")]
-        return np.concatenate([like[order], others])
-
-    def _rank(self, candidates: Candidates, kept: np.ndarray, is_typical: np.ndarray) -> np.ndarray:
-        """`is_typical` marks the rows that the subset is to be like."""
         seconds = self._subset_seconds(candidates, kept)
-        surplus = self.shortlist_seconds / seconds
+        surplus = min(self.shortlist_seconds / seconds, _MOST_SURPLUS)
         if surplus < _LEAST_SURPLUS:
-            return np.concatenate(Search(self._coverage_terms(candidates, kept, is_typical), candidates.limits).run())
+            return np.concatenate(Search(self._quick_terms(candidates, kept), candidates.limits).run())
 
         shortlist, others = np.arange(len(candidates)), np.zeros(0, np.int64)
         wider = replace(candidates, limits=replace(candidates.limits, room=surplus * candidates.limits.room))
         if wider.limits.leave_a_choice():
-            shortlist, others = Search(self._coverage_terms(wider, kept, is_typical), wider.limits).run()
+            shortlist, others = Search(self._quick_terms(wider, kept), wider.limits).run()
             candidates = candidates.take(shortlist)
-        fit = ModelFit(self._in_thirds, self._survey(seconds, is_typical), candidates, kept, seconds, self.runner)
-        search = Search([fit, *self._coverage_terms(candidates, kept, is_typical)], candidates.limits)
+        fit = ModelFit(self._in_thirds, self._survey(seconds), candidates, kept, seconds, self.runner)
+        search = Search([fit, *self._quick_terms(candidates, kept)], candidates.limits)
         return np.concatenate([shortlist[np.concatenate(search.run(_REFILLS))], others])
 
     def _subset_seconds(self, candidates: Candidates, kept: np.ndarray) -> float:
@@ -77,26 +61,30 @@ class Matcher:
         share = min(1, candidates.limits.room[BUDGET] / candidates.limits.cost[:, BUDGET].sum())
         return float(share * self.corpus.seconds[candidates.offered].sum() + self.corpus.seconds[kept].sum())
 
-    def _coverage_terms(self, candidates: Candidates, kept: np.ndarray, is_typical: np.ndarray) -> list[Term]:
-        seconds = self._subset_seconds(candidates, kept)
-        weights = self._row_weights * is_typical
-        wanted = self._triphones.totals(weights * seconds / (weights @ self.corpus.seconds))
+    def _quick_terms(self, candidates: Candidates, kept: np.ndarray) -> list[Term]:
+        corpus, seconds, weights = self.corpus, self._subset_seconds(candidates, kept), self._typicality
+        wanted = self._triphones.totals(weights * seconds / (weights @ corpus.seconds))
+        values = CLARITY_WEIGHT * self._clarity
         if self.target is not None:
             wanted = self.target.blend_triphones(wanted)
-        coverage = Coverage(self._triphones, wanted, candidates, kept)
-        return [coverage, Concentration(self.corpus, candidates, kept, seconds)]
+            values += LIKENESS_WEIGHT * self.target.likeness[corpus.speaker_of] * corpus.seconds
+        return [
+            Total(candidates.totals(values) / seconds),
+            Coverage(self._triphones, wanted, candidates, kept),
+            Concentration(corpus, candidates, kept, seconds),
+        ]
 
-    def _survey(self, seconds: float, is_typical: np.ndarray) -> Survey:
+    def _survey(self, seconds: float) -> Survey:
         gaussians = min(_MOST_GAUSSIANS, math.ceil(_GAUSSIANS_PER_SECOND * seconds))
-        key = gaussians, is_typical.tobytes()
-        if key not in self._surveys:
-            rows = np.flatnonzero(is_typical & self.corpus.has_tokens)
-            weights = speaker_weights(self.corpus)[rows]
-            rows = rows[np.random.default_rng([self.seed, 1]).random(len(rows)) * weights.max() < weights]
-            self._surveys[key] = survey_corpus(
-                self._in_thirds, rows, gaussians, self.is_guessed, self.runner, self.seed
+        if gaussians not in self._surveys:
+            self._surveys[gaussians] = survey_corpus(
+                self._in_thirds, self._typical_rows, gaussians, self.is_guessed, self.runner, self.seed
             )
-        return self._surveys[key]
+        return self._surveys[gaussians]
+
+    @cached_property
+    def _clarity(self) -> np.ndarray:
+        return measure_clarity(self.corpus, self._typical_rows, self.runner, self.seed)
 
     @cached_property
     def _in_thirds(self) -> Corpus:
@@ -109,5 +97,18 @@ class Matcher:
         return Triphones.of(self.corpus.tokens, phone_numbers(self.corpus))
 
     @cached_property
-    def _row_weights(self) -> np.ndarray:
-        return speaker_weights(self.corpus) * prompt_weights(self.corpus)
+    def _speaker_typicality(self) -> np.ndarray:
+        """(rows,) how far each one's speaker can stand for those whom the model will meet."""
+        weights = speaker_weights(self.corpus)
+        return weights if self.target is None else weights * self.target.speaker_weights[self.corpus.speaker_of]
+
+    @cached_property
+    def _typicality(self) -> np.ndarray:
+        return self._speaker_typicality * prompt_weights(self.corpus)
+
+    @cached_property
+    def _typical_rows(self) -> np.ndarray:
+        """The aligned rows that models learn from, with less typical speakers thinned out."""
+        rows = np.flatnonzero(self.corpus.has_tokens)
+        weights = self._speaker_typicality[rows]
+        return rows[np.random.default_rng([self.seed, 1]).random(len(rows)) * weights.max() < weights]

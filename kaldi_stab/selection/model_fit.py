@@ -1,4 +1,4 @@
-"""The term of a subset's value that reads features: how near its Gaussians would come to their target statistics.
+"""The term of a subset's value that serves GMMs: how near its Gaussians would come to their target statistics.
 
     Σ reward × count  -  Σ weight × (|residual|² + EMPTY) / (count + PRIOR_FRAMES)²
 
@@ -19,7 +19,6 @@ from kaldi_stab.acoustic.model import AcousticModel
 from kaldi_stab.acoustic.phone_set import FIRST_SPEECH_PHONE
 from kaldi_stab.acoustic.reading import SpeechPart, speech_parts
 from kaldi_stab.acoustic.scoring import WIDTH
-from kaldi_stab.acoustic.speech import FRAME_SHIFT
 from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.tokens import STATES
@@ -37,7 +36,6 @@ _LEAST_CONFUSION = 0.5  # a frame: a recogniser that hardly errs has a gradient 
 _LEAST_WEIGHT = 0.25  # of the mean, so that a rare phone is still sought
 _MBR_STEP = 6.0  # for means and variances
 _MIXTURE_WEIGHT_REWARD = 18.0
-SMALL_SUBSET_SECONDS = 1000  # a larger subset is for larger models, which gain more from coverage
 _TASK_FRAMES = 120_000
 
 
@@ -73,8 +71,7 @@ class Aim:
         gain -= (np.bincount(pdf, gain * counts) / np.bincount(pdf, counts).clip(1))[pdf]
         reward = _MIXTURE_WEIGHT_REWARD * step_size * gain
 
-        importance = min(1, SMALL_SUBSET_SECONDS / FRAME_SHIFT / frames) ** 2 / ordinary_cost
-        return cls(importance * weight, step, target, importance * reward)
+        return cls(weight / ordinary_cost, step, target, reward / ordinary_cost)
 
 
 class Entries(NamedTuple):

@@ -1,6 +1,7 @@
 """The search for a subset of high value: add greedily, then perhaps drop the least useful part and refill."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -21,6 +22,19 @@ class Term(Protocol):
         """How far the value would rise if each item alone were added or removed."""
 
     def move(self, item: int, sign: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Total:
+    """A term in which an item's value does not depend on the others."""
+
+    values: np.ndarray  # (items,)
+
+    def gains(self, items: np.ndarray, sign: int) -> np.ndarray:
+        return sign * self.values[items]
+
+    def move(self, item: int, sign: int) -> None:
+        pass
 
 
 class Search:

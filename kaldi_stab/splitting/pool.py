@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kaldi_stab.audit.groups import connected_groups
-from kaldi_stab.audit.screening import screen, without_alignment
+from kaldi_stab.audit.screening import screen
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.load import NO_FRAMES
 from kaldi_stab.corpus.sentences import number_sentences
@@ -51,7 +51,7 @@ def make_pool(corpus: Corpus, runner: Runner) -> SpeakerPool:
     """Of the utterances that were left out of `corpus`, only those with no frames stay out, as Kaldi rejects them."""
     person_of = corpus.persons.person_of
     utts = sorted(person_of.keys() - corpus.skipped.get(NO_FRAMES, []), key=lambda utt: (person_of[utt], utt))
-    whole = without_alignment(replace(corpus, utts=utts))
+    whole = replace(corpus, utts=utts).without_alignment()
     original = screen(whole, runner).original
     crossing = np.flatnonzero(whole.speaker_of != whole.speaker_of[original])
     copies = np.column_stack([crossing, original[crossing]])

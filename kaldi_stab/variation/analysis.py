@@ -58,7 +58,7 @@ def analyse_variation(corpus: Corpus, runner: Runner, notes: Notes, components: 
         raise InputError(f"The speakers of {corpus.data.path} do not differ at all. Check its feats.scp.")
     points = space.project(vectors)
     clusters, points = split_clusters(points[:, :CLUSTERED_COMPONENTS]), points[:, :components]
-    phones = tuple(phone for phone, speech in zip(corpus.phones, corpus.is_speech, strict=True) if speech)
+    phones = corpus.speech_phones
     traits = speaker_traits(corpus)
     associations, explanations = explain(traits, points)
     timing, basis = measure_timing(corpus, runner), find_basis(corpus)

@@ -76,7 +76,7 @@ def table(path):
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-@pytest.mark.parametrize("shard_hours", [0.2, 0.05], ids=["shortlist", "coverage alone"])
+@pytest.mark.parametrize("shard_hours", [0.2, 0.05], ids=["shortlist", "no model fit"])
 def test_the_summary_tells_truly_what_the_subset_has_more_of(select, simulated, tmp_path, shard_hours):
     result = select(budget="2m", shard_hours=shard_hours)
     found = {row["measure"]: row for row in table(tmp_path / "out/contents.tsv")}

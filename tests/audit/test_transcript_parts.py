@@ -6,7 +6,7 @@ from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.acoustic.training import read_aligned, train_model
 from kaldi_stab.audit.adaptation import Adapter
 from kaldi_stab.audit.decoys import with_other_transcripts, with_words_missing, with_wrong_words
-from kaldi_stab.audit.judge import Examples, train_judges
+from kaldi_stab.audit.judge import Examples, train_judge
 from kaldi_stab.audit.word_boundaries import text_in_aligned_phones
 from kaldi_stab.corpus.load import load_corpus
 from kaldi_stab.formats.lexicon import read_lexicon
@@ -54,9 +54,10 @@ def test_adaptation_undoes_a_linear_distortion(corpus):
 def test_the_judge_gives_likelihood_ratios_and_does_not_learn_the_faults_in_its_sample():
     rng = np.random.default_rng(0)
     sound, faulty = rng.normal(0, 1, (6000, 3)), rng.normal([2, 0, 0], 1, (2000, 3))
+    sound, faulty = np.float32(sound), np.float32(faulty)
     sound[:20, 0] += 5
     kinds = [Examples(values, np.arange(len(values))) for values in (sound, faulty)]
-    ratios = train_judges(kinds, kinds, 1)[0].log_ratios(kinds[0], is_in_sample=True)[:, 1]
+    ratios = train_judge(kinds, 0).log_ratios(kinds[0], is_in_sample=True)[:, 1]
     middling = np.abs(sound[:, 0] - 1) < 1
     assert np.mean(ratios[middling] - (2 * sound[middling, 0] - 2)) == pytest.approx(0, abs=0.15)
-    assert np.median(ratios[:20]) > 3
+    assert np.median(ratios[:20]) > 6

@@ -14,6 +14,7 @@ COMMANDS = {
     "stability": stability,
     "plan": api.plan,
     "align": lambda ali, **options: api.align(**options),
+    "cut": lambda ali, **options: api.cut(**options),
     "variation": api.variation,
     "select": partial(api.select, budget="10%"),
     "split": partial(api.split, test="10%"),

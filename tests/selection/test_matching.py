@@ -12,12 +12,20 @@ from kaldi_stab.corpus.load import load_corpus
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.selection.candidates import Pool, find_candidates
 from kaldi_stab.selection.check import WorthCheck
-from kaldi_stab.selection.coverage import CONCENTRATION_PENALTY, Concentration, Coverage, Triphones, phone_numbers
+from kaldi_stab.selection.clarity import measure_clarity
+from kaldi_stab.selection.coverage import (
+    CONCENTRATION_PENALTY,
+    COVERAGE_WEIGHT,
+    Concentration,
+    Coverage,
+    Triphones,
+    phone_numbers,
+)
 from kaldi_stab.selection.guessing import Phones, guess_phones
 from kaldi_stab.selection.model_fit import EMPTY, PRIOR_FRAMES, ModelFit
 from kaldi_stab.selection.search import ADD, REMOVE, Search
 from kaldi_stab.selection.survey import survey_corpus
-from kaldi_stab.selection.target import Target
+from kaldi_stab.selection.target import likeness_of
 
 SECONDS = 15
 
@@ -84,7 +92,9 @@ def terms(corpus, candidates, survey, slow_statistics):
 
     def coverage_value(rows):
         held = sum((spelled[row] for row in rows), Counter())
-        return 2 * sum(np.sqrt(wanted[triphone] * count) for triphone, count in held.items()) / ordinary
+        return (
+            2 * COVERAGE_WEIGHT * sum(np.sqrt(wanted[triphone] * count) for triphone, count in held.items()) / ordinary
+        )
 
     def concentration_value(rows):
         shares = np.bincount(corpus.speaker_of[rows], corpus.seconds[rows]) / SECONDS
@@ -117,11 +127,16 @@ def test_the_search_finds_one_of_the_best_subsets(terms, candidates):
     assert total(chosen) >= np.quantile(list(map(total, combinations(range(15), 3))), 0.99)
 
 
-def test_a_transcript_too_long_for_its_audio_earns_no_coverage(corpus, candidates):
-    triphones = Triphones.of(corpus.tokens, phone_numbers(corpus))
-    squeezed = replace(triphones, speech_frames=triphones.speech_frames // np.where(np.arange(16) == 5, 2, 1))
-    coverage = Coverage(squeezed, squeezed.totals(np.ones(16)), candidates, np.array([0]))
-    assert np.flatnonzero(coverage.gains(np.arange(15), ADD) == 0).tolist() == [4]
+def test_wrong_labels_and_pauses_are_not_clear_speech(whole):
+    row = np.repeat(np.arange(len(whole.utts)), whole.tokens.counts)
+    phone, is_speech = whole.tokens.phone.copy(), whole.is_speech[whole.tokens.phone]
+    mislabelled, silenced = is_speech & (row < 5), is_speech & (row == 5)
+    phone[mislabelled] = np.random.default_rng(0).permutation(phone[mislabelled])
+    phone[silenced] = whole.is_speech.argmin()
+    spoilt = replace(whole, tokens=replace(whole.tokens, phone=phone))
+    rates = measure_clarity(spoilt, np.arange(len(whole.utts)), Runner(), 0) / whole.seconds
+    assert np.average(rates, weights=whole.seconds) == pytest.approx(1)
+    assert rates[5] == 0 and rates[:5].max() < np.quantile(rates[6:], 0.01)
 
 
 @pytest.mark.parametrize(
@@ -137,16 +152,12 @@ def test_guessed_phones_number_about_as_many_as_real_ones(corpora, aligned_rows,
     assert 0.6 < found.sum() / real.sum() < 1.6
 
 
-def test_a_target_takes_its_own_cluster_of_speakers_and_more_only_to_fill_the_budget():
-    vectors = np.random.default_rng(0).normal(0, 1, (50, 200))
-    vectors[:10, :50] += 2
-    target = Target(vectors - vectors.mean(axis=0), np.repeat([2.0, 0], [50, 150]) - vectors.mean(axis=0), None)
-    assert (
-        set(range(10))
-        <= set(np.flatnonzero(target.speakers_like(np.ones(50), 3)))
-        <= set(np.argsort(-target.likeness)[:12])
-    )
-    assert target.speakers_like(np.ones(50), 30).sum() == 30
+def test_the_speakers_of_the_users_cluster_are_the_likest_and_none_outdoes_the_users():
+    vectors = np.random.default_rng(0).normal(0, 1, (53, 200))
+    vectors[:13, :50] += 2
+    vectors[3:5, :50] += [[4], [8]]
+    likeness = likeness_of(vectors[3:], vectors[:3])
+    assert likeness[:10].min() > likeness[10:].max() and likeness[0] == likeness[1]
 
 
 def check_of(chosen, doubled):

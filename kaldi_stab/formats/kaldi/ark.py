@@ -57,6 +57,16 @@ class Location(NamedTuple):
         return self.source.endswith("|")
 
 
+def row_range(value: str, first: int, end: int) -> str:
+    """The scp value for these rows of another's matrix, which may itself be a range."""
+    span = Location.parse(value).range
+    if span is None:
+        return f"{value}[{first}:{end - 1}]"
+    rows, comma, columns = span.partition(",")
+    top = int(rows.partition(":")[0] or 0)
+    return f"{value.removesuffix(f'[{span}]')}[{top + first}:{top + end - 1}{comma}{columns}]"
+
+
 class _Header(NamedTuple):
     kind: bytes
     rows: int

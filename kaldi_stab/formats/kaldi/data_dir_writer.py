@@ -57,19 +57,13 @@ def kaldi_gender(text: str) -> str | None:
 def write_subset(folder: Path, data: DataDir, utts: Collection[str], notes: Notes | None = None) -> None:
     """Writes the part of `data` that holds these utterances, their list as utt_list, and their rows of a manifest."""
     keys = data.subset_keys(utts)
-    tables = _subset_tables(data, keys, notes or Notes())
+    tables = subset_tables(data, keys, notes or Notes())
     try:
         write_data_dir(folder, tables, any_order=data.is_lhotse_export)
     except InputError as error:
         raise InputError(f"{data.path / 'utt2spk'}: {error}") from None
     write_lines(folder / "utt_list", sorted(utts))
-    for name in _COPIED:
-        if (data.path / name).is_file():
-            write_lines(folder / name, [read_text(data.path / name).strip()])
-    for name in FEATURE_CONFIGS:
-        if (data.path / "conf" / name).is_file():
-            (folder / "conf").mkdir(exist_ok=True)
-            shutil.copyfile(data.path / "conf" / name, folder / "conf" / name)
+    copy_feature_settings(folder, data)
     if ROW_KEYS in tables:
         row_keys = {utt: tables[ROW_KEYS].get(utt, "") for utt in utts}
         if manifest := stored_manifest(data.path, row_keys):
@@ -78,7 +72,17 @@ def write_subset(folder: Path, data: DataDir, utts: Collection[str], notes: Note
         write_lines(folder / "stm", _stm_lines(data, keys["reco"]))
 
 
-def _subset_tables(data: DataDir, keys: Mapping[str, set[str]], notes: Notes) -> dict[str, dict[str, str]]:
+def copy_feature_settings(folder: Path, data: DataDir) -> None:
+    for name in _COPIED:
+        if (data.path / name).is_file():
+            write_lines(folder / name, [read_text(data.path / name).strip()])
+    for name in FEATURE_CONFIGS:
+        if (data.path / "conf" / name).is_file():
+            (folder / "conf").mkdir(exist_ok=True)
+            shutil.copyfile(data.path / "conf" / name, folder / "conf" / name)
+
+
+def subset_tables(data: DataDir, keys: Mapping[str, set[str]], notes: Notes) -> dict[str, dict[str, str]]:
     """Every table, cut to the keys of its kind."""
     tables = {}
     for name in data.table_names():
