@@ -21,6 +21,8 @@ from kaldi_stab.importers.resampling import resample
 
 RATE = 16000
 MFCC = MfccConfig(sample_frequency=RATE, use_energy=False, dither=1.0)
+COSINES = dct(np.eye(23), norm="ortho")[:, :13]
+LIFTER = 1 + 11 * np.sin(np.pi * np.arange(13) / 22)
 TEXT_FAULTS = "another transcript", "half of the transcript", "one wrong word", "one wrong word, rare"
 AUDIO_FAULTS = "clipping", "noise at 0 dB", "silent", "zeros"
 COPIES = "copy", "copy, re-encoded", "copy, other speaker"
@@ -97,23 +99,38 @@ def damage_audio(samples: np.ndarray, fault: str, rng: np.random.Generator) -> n
 
 
 def damage_features(features: np.ndarray, fault: str, rng: np.random.Generator) -> np.ndarray:
-    blank = np.zeros(MFCC.shift_samples * (len(features) - 1) + 400, np.float32)
     if fault in ("silent", "zeros"):
-        return compute_mfcc(damage_audio(blank, fault, rng), MFCC)
-    # Powers add in the mel filters, whose outputs the cepstra give back smoothed.
-    cosines = dct(np.eye(23), norm="ortho")[:, :13]
-    lifter = 1 + 11 * np.sin(np.pi * np.arange(13) / 22)
-    power = np.exp(features / lifter @ cosines.T)
+        return compute_mfcc(damage_audio(np.zeros(samples_under(features), np.float32), fault, rng), MFCC)
     if fault == "noise at 0 dB":
-        noise = np.exp(compute_mfcc(1000 * coloured_noise(len(blank), rng), MFCC) / lifter @ cosines.T)
-        centres = 700 * np.expm1(np.linspace(np.log1p(20 / 700), np.log1p(8000 / 700), 25)[1:-1])
-        emphasis = np.abs(1 - 0.97 * np.exp(2j * np.pi * centres / RATE)) ** 2
-        power = power + noise * (power / emphasis).sum() / (noise / emphasis).sum()
-    elif fault == "copy, re-encoded" or (fault == "copy, other speaker" and rng.random() < 0.5):
+        return with_noise(features, 0, rng)
+    power = mel_power(features)
+    if fault == "copy, re-encoded" or (fault == "copy, other speaker" and rng.random() < 0.5):
         part = rng.random()
         power = part * power[2:-1] + (1 - part) * power[3:]
         power *= rng.uniform(0.1, 1) * np.exp(rng.normal(0, 0.15, power.shape))
-    return (np.log(power) @ cosines * lifter).astype(np.float32)
+    return cepstra(power)
+
+
+def with_noise(features: np.ndarray, decibels: float, rng: np.random.Generator) -> np.ndarray:
+    """At this signal-to-noise ratio. Powers add in the mel filters."""
+    power = mel_power(features)
+    noise = mel_power(compute_mfcc(1000 * coloured_noise(samples_under(features), rng), MFCC))
+    centres = 700 * np.expm1(np.linspace(np.log1p(20 / 700), np.log1p(8000 / 700), 25)[1:-1])
+    emphasis = np.abs(1 - 0.97 * np.exp(2j * np.pi * centres / RATE)) ** 2
+    return cepstra(power + noise * (power / emphasis).sum() / (noise / emphasis).sum() / 10 ** (decibels / 10))
+
+
+def samples_under(features: np.ndarray) -> int:
+    return MFCC.shift_samples * (len(features) - 1) + 400
+
+
+def mel_power(features: np.ndarray) -> np.ndarray:
+    """The cepstra give the filters' outputs back smoothed."""
+    return np.exp(features / LIFTER @ COSINES.T)
+
+
+def cepstra(power: np.ndarray) -> np.ndarray:
+    return (np.log(power) @ COSINES * LIFTER).astype(np.float32)
 
 
 def damage_text(words: list[str], fault: str, texts: list[list[str]], rng: np.random.Generator) -> list[str]:

@@ -2,7 +2,8 @@
 
 CORPORA holds the corpora, each with data/{train,dev}, train.ctm, lexicon.txt and random.tsv. YARDSTICKS holds
 phone-error and neural-error, the scripts that train and score a system. Scores are kept in WORK, so a stopped run
-goes on where it was. A cell is CORPUS:SYSTEM:PERCENT, such as speechocean:neural:10; a system is mono, tri or neural.
+goes on where it was. A cell is CORPUS:SYSTEM:PERCENT, such as speechocean:neural:10; a system is mono, tri, neural or
+whisper. Where random.tsv has no curve for it, random draws of the same size and of twice the size stand for one.
 """
 
 import argparse
@@ -86,6 +87,7 @@ class Bench:
                 "mono": [sys.executable, self.yardsticks / "phone-error"],
                 "tri": [sys.executable, self.yardsticks / "phone-error", "--tri"],
                 "neural": [self.torch_python, self.yardsticks / "neural-error"],
+                "whisper": [self.torch_python, Path(__file__).with_name("selection_whisper.py")],
             }
             command = [*programs[system], self.corpus, self.work / "list", *([f"--test={test}"] if test else [])]
             scores.write_bytes(subprocess.check_output(command))
@@ -110,6 +112,11 @@ def measure(bench: Bench, method: str, system: str, percent: float, replicate: i
         utts = selection.utts
         checked = f", --check {selection.worths[0] and np.round(selection.worths[0], 2)}" if check else ""
     found = bench.score(utts, system)
+    if found["worth"] is None:
+        draws = (bench.choose("random", pool, times * percent, replicate).utts for times in (1, 2))
+        random, doubled = (bench.score(draw, system)["phone_error"] for draw in draws)
+        found["worth"] = round(2 ** ((random - found["phone_error"]) / (random - doubled)), 2)
+        checked += f" (random {random}, twice as much {doubled})"
     cell = f"{method} {bench.corpus.name} {system} {percent}% replicate {replicate}"
     print(f"{cell}: error {found['phone_error']}, worth {found['worth']}{checked}", flush=True)
     return found["worth"]
