@@ -71,7 +71,7 @@ def select(
     speaker_cap: str | int | None = None,
     balance: Sequence[str] = (),
     group_by: Sequence[str] | None = None,
-    shard_hours: float = 9.0,
+    shard_hours: float = 6.0,
     **options: Unpack[CorpusOptions],
 ) -> Selection:
     """Write the part of `data` that is most worth training on as the data directory `out`. `ali` may be None.

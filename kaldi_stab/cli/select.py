@@ -35,7 +35,7 @@ def select(
     speaker_cap: Annotated[str | None, Option(metavar="AMOUNT", help="The most to take from one speaker.")] = None,
     balance: Annotated[str | None, Option(metavar="TABLES", help=_BALANCE)] = None,
     group_by: Annotated[str | None, Option(metavar="TABLES", help=_GROUP_BY, rich_help_panel=RARE)] = None,
-    shard_hours: Annotated[float, Option(metavar="H", help=_SHARD_HOURS, rich_help_panel=RARE)] = 9.0,
+    shard_hours: Annotated[float, Option(metavar="H", help=_SHARD_HOURS, rich_help_panel=RARE)] = 6.0,
     **options: Any,
 ) -> None:
     """Choose the utterances to train on, or to transcribe.

@@ -1,4 +1,4 @@
-"""The two terms of a subset's value that need no features: its coverage of triphones, and its spread over speakers.
+"""The terms of a subset's value that need no features: its coverage of triphones, and its spread over speakers.
 
 Each is scaled to be about the logarithm of the subset's worth. docs/method-selection.md explains them.
 """
@@ -15,7 +15,6 @@ from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.ragged import offsets_of, ranges
 from kaldi_stab.selection.candidates import Candidates
 
-COVERAGE_WEIGHT = 0.7
 CONCENTRATION_PENALTY = 25.0
 _BUCKET_BITS = 20  # triphones are hashed, so that any number of phones fits
 BUCKETS = 1 << _BUCKET_BITS
@@ -76,7 +75,7 @@ class Coverage:
         # A count that is drawn at random has about this mean square root.
         ordinary_roots = wanted / np.sqrt(wanted + 1)
         weights = np.sqrt(wanted)
-        self._weights = (2 * COVERAGE_WEIGHT * weights / max(weights @ ordinary_roots, 1e-9)).astype(np.float32)
+        self._weights = (2 * weights / max(weights @ ordinary_roots, 1e-9)).astype(np.float32)
 
     def gains(self, items: np.ndarray, sign: int) -> np.ndarray:
         return _coverage_gains(items, sign, self._offsets, self._bucket, self._weights, self._held)

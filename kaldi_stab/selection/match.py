@@ -20,14 +20,21 @@ from kaldi_stab.selection.coverage import (
     speaker_weights,
 )
 from kaldi_stab.selection.model_fit import ModelFit
-from kaldi_stab.selection.search import Search, Term, Total
+from kaldi_stab.selection.search import Search, Term, Total, Weighted
 from kaldi_stab.selection.survey import Survey, survey_corpus
 from kaldi_stab.selection.target import LIKENESS_WEIGHT, Target
 
-_LEAST_SURPLUS, _MOST_SURPLUS = 2, 8  # of a shortlist over the subset. Less leaves the model too little choice.
+_SMALL_SUBSET_SECONDS = 1000
+_SMALL_GMM_WEIGHT, _LARGE_GMM_WEIGHT = 2.5, 0.6
+_LEAST_SURPLUS = 2  # a shortlist that is not this many times the subset leaves the model too little choice
 _GAUSSIANS_PER_SECOND = 1.2  # of the subset, which must be able to fill them
 _MOST_GAUSSIANS = 700
 _REFILLS = 3
+
+
+def _gmm_weight(seconds: float) -> float:
+    """Of coverage and model fit. They do most for a small GMM, which is what a small subset is mostly for."""
+    return max(_LARGE_GMM_WEIGHT, _SMALL_GMM_WEIGHT * min(1, _SMALL_SUBSET_SECONDS / seconds) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +50,7 @@ class Matcher:
     def rank(self, candidates: Candidates, kept: np.ndarray) -> np.ndarray:
         """All items, the chosen ones first. `kept` are the rows that the subset holds already."""
         seconds = self._subset_seconds(candidates, kept)
-        surplus = min(self.shortlist_seconds / seconds, _MOST_SURPLUS)
+        surplus = self.shortlist_seconds / seconds
         if surplus < _LEAST_SURPLUS:
             return np.concatenate(Search(self._quick_terms(candidates, kept), candidates.limits).run())
 
@@ -53,7 +60,7 @@ class Matcher:
             shortlist, others = Search(self._quick_terms(wider, kept), wider.limits).run()
             candidates = candidates.take(shortlist)
         fit = ModelFit(self._in_thirds, self._survey(seconds), candidates, kept, seconds, self.runner)
-        search = Search([fit, *self._quick_terms(candidates, kept)], candidates.limits)
+        search = Search([Weighted(fit, _gmm_weight(seconds)), *self._quick_terms(candidates, kept)], candidates.limits)
         return np.concatenate([shortlist[np.concatenate(search.run(_REFILLS))], others])
 
     def _subset_seconds(self, candidates: Candidates, kept: np.ndarray) -> float:
@@ -70,7 +77,7 @@ class Matcher:
             values += LIKENESS_WEIGHT * self.target.likeness[corpus.speaker_of] * corpus.seconds
         return [
             Total(candidates.totals(values) / seconds),
-            Coverage(self._triphones, wanted, candidates, kept),
+            Weighted(Coverage(self._triphones, wanted, candidates, kept), _gmm_weight(seconds)),
             Concentration(corpus, candidates, kept, seconds),
         ]
 

@@ -37,6 +37,18 @@ class Total:
         pass
 
 
+@dataclass(frozen=True)
+class Weighted:
+    term: Term
+    weight: float
+
+    def gains(self, items: np.ndarray, sign: int) -> np.ndarray:
+        return self.weight * self.term.gains(items, sign)
+
+    def move(self, item: int, sign: int) -> None:
+        self.term.move(item, sign)
+
+
 class Search:
     def __init__(self, terms: Sequence[Term], limits: Limits) -> None:
         self._terms, self._limits = terms, limits

@@ -15,7 +15,6 @@ from kaldi_stab.selection.check import WorthCheck
 from kaldi_stab.selection.clarity import measure_clarity
 from kaldi_stab.selection.coverage import (
     CONCENTRATION_PENALTY,
-    COVERAGE_WEIGHT,
     Concentration,
     Coverage,
     Triphones,
@@ -92,9 +91,7 @@ def terms(corpus, candidates, survey, slow_statistics):
 
     def coverage_value(rows):
         held = sum((spelled[row] for row in rows), Counter())
-        return (
-            2 * COVERAGE_WEIGHT * sum(np.sqrt(wanted[triphone] * count) for triphone, count in held.items()) / ordinary
-        )
+        return 2 * sum(np.sqrt(wanted[triphone] * count) for triphone, count in held.items()) / ordinary
 
     def concentration_value(rows):
         shares = np.bincount(corpus.speaker_of[rows], corpus.seconds[rows]) / SECONDS
