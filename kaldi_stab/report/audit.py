@@ -133,7 +133,7 @@ def _make_up_section(found: Audit) -> Section:
     pairs = [(*pair.speakers, pair.distance) for pair in found.same_persons]
     tables = [
         Table.from_rows("groups", "Each group of speakers.", ("table", "value", "speakers", *header), by_group),
-        Table.from_rows("speakers", "Each speaker, the largest first.", ("speaker", *header), by_speaker, shown=10),
+        Table.from_rows("speakers", "Each speaker, the largest first.", ("speaker", *header), by_speaker),
         Table.from_rows(
             "same_person",
             "Speaker ids that may be one person. A distance of 1 is usual between a speaker and the most alike other.",

@@ -7,7 +7,7 @@ import numpy as np
 
 from kaldi_stab.audit.findings import FLAG_SCORE, Fault, Finding
 from kaldi_stab.audit.ranking import Ranking
-from kaldi_stab.report.tables import Table
+from kaldi_stab.report.tables import SHOWN_ROWS, Table
 
 EXCLUDE = "exclude.txt"
 SCORE_TEXT = (
@@ -65,7 +65,7 @@ def count_kinds(findings: Sequence[Finding]) -> list[tuple[str, int]]:
     return Counter(KINDS[finding.fault] for finding in findings).most_common()
 
 
-def ranking_table(name: str, ranking: Ranking, shown: int) -> Table:
+def ranking_table(name: str, ranking: Ranking, shown: int = SHOWN_ROWS) -> Table:
     flagged, sound = len(ranking.findings), len(ranking.names) - len(ranking.findings)
     columns: dict[str, Sequence[object] | np.ndarray] = {
         "utterance": ranking.names,

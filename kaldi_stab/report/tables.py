@@ -46,6 +46,8 @@ def _page_cells(column: list[Any]) -> list[tuple[str, bool]]:
     decimals = next((n for n in range(most) if all(round(value, n) == value for value in fractions)), most)
 
     def text(value: Any) -> str:
+        if type(value) is int:
+            return f"{value:,}"
         if not isinstance(value, float):
             return "–" if value is None else str(value)
         return f"{value:,.{decimals}f}" if round(value, decimals) or not value else f"{value:.2g}"

@@ -33,7 +33,7 @@ def describe_variation(found: Variation) -> tuple[list[str], list[Section]]:
         _utterance_sentence(found.utterance_outliers),
     ]
     advice = "An unusual speaker is often the one that a model most needs, so speakers are never excluded for you."
-    tables = [_speaker_outlier_table(found), ranking_table("outliers", found.utterance_outliers, shown=10)]
+    tables = [_speaker_outlier_table(found), ranking_table("outliers", found.utterance_outliers)]
     outliers = Section("What stands apart", [SCORE_TEXT, advice], tables=tables)
     return answer, [_speakers_section(found), _components_section(found), _loadings_section(found), outliers]
 

@@ -94,6 +94,8 @@ def test_the_page_lists_the_flagged_and_filters_them(spoilt, open_page):
     # As after Back: the value changes with no event, and then the page is shown.
     copies = listed("document.getElementById('audit-kind').value = 'second copy'; setTimeout = (later) => later()")
     assert copies.count("<tr>") == 1 and "sim00-copy" in copies
+    by_id = listed("document.querySelector('#audit-rows').parentElement.querySelector('button').click()")
+    assert [row.partition("<")[0] for row in by_id.split("<tr><td>")[1:]] == sorted(found.exclude)
 
 
 def test_an_alignment_stands_in_for_a_lexicon_and_what_it_lacks_is_flagged(simulated, tmp_path, monkeypatch):

@@ -26,6 +26,7 @@ function listFlagged(rows, audio) {
     const sought = field("search").value.toLowerCase();
     const wanted = playableFirst.filter((row) => (!kind || row[2] === kind) && row.join(" ").toLowerCase().includes(sought));
     field("rows").replaceChildren(...wanted.slice(0, limit).map(tableRow));
+    field("rows").parentElement.querySelector("[aria-sort]")?.removeAttribute("aria-sort");
     field("count").textContent = `The list shows ${Math.min(limit, wanted.length)} of the ${rows.length} flagged.`;
     field("more").hidden = wanted.length <= limit;
   }
