@@ -6,7 +6,7 @@ import numpy as np
 
 from kaldi_stab.acoustic.model import AcousticModel
 from kaldi_stab.acoustic.phone_set import NOISE
-from kaldi_stab.acoustic.scoring import IMPOSSIBLE, WIDTH, fill_statistics, score_gaussian
+from kaldi_stab.acoustic.scoring import IMPOSSIBLE, WIDTH, frame_statistics, score_gaussian
 from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.tokens import STATES
@@ -32,7 +32,7 @@ def mbr_statistics(model: AcousticModel, bigram: np.ndarray, speech: Speech) -> 
     phone = speech.frame_states().clip(0) // STATES
     stretches = -(-len(phone) // _STRETCH_FRAMES)
     for first, end in pairwise(np.linspace(0, len(phone), stretches + 1).astype(int).tolist()):
-        statistics = _frame_statistics(speech.frames[first:end])
+        statistics = frame_statistics(speech.frames[first:end])
         scores = _best_of_states(coefficients @ statistics.T, model.bounds).T.copy()
         scores[:, STATES * NOISE : STATES * (NOISE + 1)] = -np.inf  # noise fits any speech
         gradient = mbr_gradient(scores, transitions, phone[first:end])
@@ -123,14 +123,6 @@ def _combine(
         for s in range(states):
             weight[s] *= (right[s] - mean / total) / total
     return gradient
-
-
-@compiled(fastmath=True)
-def _frame_statistics(frames: np.ndarray) -> np.ndarray:
-    statistics = np.zeros((len(frames), WIDTH), np.float32)
-    for t in range(len(frames)):
-        fill_statistics(frames, t, statistics[t])
-    return statistics
 
 
 @compiled(fastmath=True)

@@ -33,6 +33,15 @@ def fill_statistics(frames: np.ndarray, t: int, statistics: np.ndarray) -> None:
         statistics[1 + DIM + d] = frames[t, d] * frames[t, d]
 
 
+@compiled(fastmath=True)
+def frame_statistics(frames: np.ndarray) -> np.ndarray:
+    """(T, DIM) to (T, WIDTH)."""
+    statistics = np.zeros((len(frames), WIDTH), np.float32)
+    for t in range(len(frames)):
+        fill_statistics(frames, t, statistics[t])
+    return statistics
+
+
 @compiled(fastmath=True, inline=True)
 def score_gaussian(coefficients: np.ndarray, gaussian: int, statistics: np.ndarray) -> np.float32:
     total = np.float32(0)

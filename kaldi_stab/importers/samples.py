@@ -40,7 +40,7 @@ def read_waveforms(data: DataDir, utts: Iterable[str]) -> Iterator[Waveform]:
 def recording_values(data: DataDir, recordings: Iterable[str]) -> dict[str, str]:
     if not (data.path / "wav.scp").is_file():
         raise InputError(f"{data.path / 'wav.scp'} does not exist. Add it, to say where the audio is.")
-    table, wanted = data.verbatim_table("wav.scp"), list(recordings)
+    table, wanted = data.wav_scp, list(recordings)
     data.check_keys("wav.scp", table, wanted)
     return {recording: table[recording] for recording in wanted}
 

@@ -21,7 +21,7 @@ from kaldi_stab.splitting.balance import Measures
 
 # Each speaker is judged on an equal share of these hours, but on no less than these minutes.
 _JUDGED_HOURS = 10
-_JUDGED_MINUTES = 4
+_JUDGED_MINUTES = 2
 _TRAINING_SECONDS = 3600
 _GAUSSIANS_PER_STATE = 4  # a larger model would learn the speakers that it judges
 _MOST_BALANCED_LEVELS = 12

@@ -7,11 +7,12 @@ import numpy as np
 from kaldi_stab.acoustic.model import AcousticModel
 from kaldi_stab.acoustic.phone_set import FIRST_SPEECH_PHONE
 from kaldi_stab.acoustic.reading import SpeechPart, sample_rows, speech_parts
-from kaldi_stab.acoustic.scoring import log_likelihoods
+from kaldi_stab.acoustic.scoring import Scorer, frame_statistics, score_pdf
 from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.acoustic.training import Size, train_recogniser
 from kaldi_stab.audit.findings import FLAG_SCORE, Check, Fault, Finding, robust_scores, toward_limit
 from kaldi_stab.audit.screening import join_parts
+from kaldi_stab.compiled import compiled
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.tokens import STATES
 from kaldi_stab.jobs.runner import Runner
@@ -86,10 +87,29 @@ def _measure(model: AcousticModel, speech: Speech, shifts: np.ndarray) -> Arrays
     lengths = tokens.state_frames[spoken].astype(np.int64)
     middles = (tokens.start[spoken, None] + lengths.cumsum(axis=1) - (lengths + 1) // 2).ravel()
     pdfs, background = model.tying.token_pdfs(tokens)[spoken].ravel(), model.background_log_likelihoods(speech)
-    first, last = speech.offsets[utterance], speech.offsets[utterance + 1] - 1
-    states, fits = np.bincount(utterance, minlength=utterances), []
-    for shift in shifts:
-        frames = (first + middles + shift).clip(first, last)
-        ratios = log_likelihoods(model.scorer, speech.frames.take(frames, axis=0), pdfs) - background[frames]
-        fits.append(np.bincount(utterance, ratios.clip(_LEAST_RATIO), utterances) / states.clip(1))
-    return {"phones": states // STATES, "fits": np.column_stack(fits).astype(np.float32)}
+    spans = speech.offsets[utterance], speech.offsets[utterance + 1] - 1
+    ratios = _shifted_ratios(model.scorer, frame_statistics(speech.frames), background, pdfs, middles, *spans, shifts)
+    states = np.bincount(utterance, minlength=utterances)
+    fits = np.column_stack([np.bincount(utterance, own, utterances) for own in ratios.T]) / states.clip(1)[:, None]
+    return {"phones": states // STATES, "fits": fits.astype(np.float32)}
+
+
+@compiled(fastmath=True)
+def _shifted_ratios(
+    scorer: Scorer,
+    statistics: np.ndarray,
+    background: np.ndarray,
+    pdfs: np.ndarray,
+    middles: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    shifts: np.ndarray,
+) -> np.ndarray:
+    """(states, shifts) each state's log-likelihood ratio at its moved middle, which stays in its utterance."""
+    ratios = np.empty((len(pdfs), len(shifts)))
+    for state, pdf in enumerate(pdfs):
+        for place, shift in enumerate(shifts):
+            t = min(max(first[state] + middles[state] + shift, first[state]), last[state])
+            ratio = score_pdf(scorer.bounds, scorer.coefficients, pdf, statistics[t]) - background[t]
+            ratios[state, place] = max(ratio, _LEAST_RATIO)
+    return ratios

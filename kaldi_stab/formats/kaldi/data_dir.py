@@ -142,6 +142,11 @@ class DataDir:
         return [(self.path / name).is_file() for name in names] == [True, True, True, False]
 
     @cached_property
+    def wav_scp(self) -> dict[str, str]:
+        """Its paths may be in any encoding."""
+        return self.verbatim_table("wav.scp")
+
+    @cached_property
     def lenient_text(self) -> dict[str, str]:
         """The transcripts, if any, for a glance. Bytes that are not UTF-8 come as escapes such as \\xe9."""
         table = self.verbatim_table("text") if (self.path / "text").is_file() else {}
