@@ -127,7 +127,8 @@ def select(
         names = [budget.name if len(budgets) > 1 else "" for budget in budgets]
         for name, utts in zip(names, subsets, strict=True):
             write_subset(session.stage / name, corpus.data, utts, session.notes)
-        comparisons = compare_with_draws(pool, budgets, kept, subsets, seed)
+        clarity = rank.clarity if isinstance(rank, Matcher) else None
+        comparisons = compare_with_draws(pool, budgets, kept, subsets, clarity, seed)
         checks = [
             check_worth(pool, budget, lambda rest: method_for(rest)[0], runner, seed) if check else None
             for budget in budgets
@@ -179,7 +180,7 @@ def _method(
         ranking = rank_by_pca(corpus, runner, seed, group_by)
         return in_order(ranking.order), ranking
     target = None if users is None else describe_target(corpus, users, runner, seed)
-    return Matcher(corpus, phones is not Phones.ALIGNED, target, 3600 * shard_hours, runner, seed).rank, None
+    return Matcher(corpus, phones is not Phones.ALIGNED, target, 3600 * shard_hours, runner, seed), None
 
 
 def _check_options(

@@ -11,6 +11,7 @@ _LEAST_TOKENS = 4
 # A word is judged by its mean log-likelihood ratio of being wrong. The limit lies a little below even odds, since the
 # model learns some of a common word's wrong pronunciation, and rises for a word that is heard only a few times.
 _LIMIT, _LIMIT_FOR_ONE = -1.0, 4.0
+_LARGEST_RATIO = 5  # of one token, so that one wrong transcript does not condemn its words
 _LEAST_EXCESS = 2.5  # over the mean of all words
 
 
@@ -27,7 +28,7 @@ def find_misfit_words(text: CorpusText, verdicts: Verdicts) -> list[MisfitWord]:
     """The commonest first."""
     transcripts = text.transcripts.take(verdicts.rows)
     is_aligned = verdicts.is_aligned.repeat(transcripts.counts)
-    word, ratios = transcripts.word[is_aligned], verdicts.word_ratios[is_aligned]
+    word, ratios = transcripts.word[is_aligned], verdicts.word_ratios[is_aligned].clip(-_LARGEST_RATIO, _LARGEST_RATIO)
     row = verdicts.rows.repeat(transcripts.counts)[is_aligned]
     tokens = np.bincount(word, minlength=len(text.words))
     bad_shares = np.bincount(word, ratios > 0, len(text.words)) / tokens.clip(1)

@@ -113,6 +113,7 @@ def _size(corpus: Corpus, utts: set[str]) -> tuple[int, float, int]:
 def _measures(comparison: Comparison, phones: Phones) -> list[_Measure]:
     measures: dict[str, Callable[[Contents], float]] = {}
     if phones is Phones.ALIGNED:
+        measures["seconds of clear speech"] = lambda contents: contents.clear_seconds
         measures["phone tokens"] = lambda contents: contents.speech_tokens
         measures["different triphones"] = lambda contents: contents.triphones
         measures["seconds of speech"] = lambda contents: contents.speech_seconds
@@ -145,7 +146,8 @@ def _comparison_sentence(measures: Sequence[_Measure]) -> str:
 def _comparison_section(outcomes: Sequence[BudgetOutcome], phones: Phones) -> Section:
     text = (
         f"The {DRAWS} random draws have the subset's budget and limits, and come from the same utterances. Perturbed "
-        "copies and pauses are not counted. A triphone is a phone with its two neighbours. The effective number of "
+        "copies and pauses are not counted. Speech is clear as far as a small classifier, trained on this corpus, can "
+        "tell its phones from the sound. A triphone is a phone with its two neighbours. The effective number of "
         "speakers is how many speakers with equal shares would spread the time as widely."
     )
     header = "budget", "measure", "subset", "random_mean", "random_least", "random_most", "difference_percent"

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from kaldi_stab.corpus.budget import Budget
 from kaldi_stab.selection.candidates import Pool
 from kaldi_stab.selection.choose import at_random, choose
+from kaldi_stab.selection.clarity import Clarity
 from kaldi_stab.selection.coverage import Triphones, phone_numbers
 
 DRAWS = 5
@@ -25,6 +27,7 @@ class Contents:
     triphones: int  # different ones
     speech_tokens: int
     speech_seconds: float
+    clear_seconds: float  # 0 if that was not measured
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,21 @@ class Comparison:
 
 
 def compare_with_draws(
-    pool: Pool, budgets: Sequence[Budget], kept: set[str], subsets: Sequence[set[str]], seed: int
+    pool: Pool,
+    budgets: Sequence[Budget],
+    kept: set[str],
+    subsets: Sequence[set[str]],
+    clarity: Clarity | None,
+    seed: int,
 ) -> list[Comparison]:
     """One for each budget."""
     triphones = Triphones.of(pool.corpus.tokens, phone_numbers(pool.corpus))
+    measure = partial(_measure, pool, triphones, clarity)
     draws = [choose(pool, budgets, kept, at_random(seed, 1 + draw), seed) for draw in range(DRAWS)]
-    return [
-        Comparison(_measure(pool, triphones, subset), [_measure(pool, triphones, utts) for utts in drawn])
-        for subset, *drawn in zip(subsets, *draws, strict=True)
-    ]
+    return [Comparison(measure(own), list(map(measure, drawn))) for own, *drawn in zip(subsets, *draws, strict=True)]
 
 
-def _measure(pool: Pool, triphones: Triphones, utts: set[str]) -> Contents:
+def _measure(pool: Pool, triphones: Triphones, clarity: Clarity | None, utts: set[str]) -> Contents:
     corpus, is_chosen = pool.corpus, pool.holds(utts)
     rows, text = np.flatnonzero(is_chosen), corpus.data.lenient_text
     by_speaker = np.bincount(corpus.speaker_of[rows], corpus.seconds[rows])
@@ -58,4 +64,5 @@ def _measure(pool: Pool, triphones: Triphones, utts: set[str]) -> Contents:
         triphones=int(np.count_nonzero(triphones.totals(is_chosen))),
         speech_tokens=int(triphones.counts[rows].sum()),
         speech_seconds=float(triphones.speech_frames[rows].sum() * corpus.data.frame_shift) if corpus.aligned else 0,
+        clear_seconds=float(clarity.clear[rows].sum()) if clarity else 0,
     )

@@ -10,7 +10,7 @@ from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.corpus.tokens import thirds
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.selection.candidates import BUDGET, Candidates
-from kaldi_stab.selection.clarity import CLARITY_WEIGHT, measure_clarity
+from kaldi_stab.selection.clarity import CLARITY_WEIGHT, Clarity, measure_clarity
 from kaldi_stab.selection.coverage import (
     Concentration,
     Coverage,
@@ -47,7 +47,7 @@ class Matcher:
     seed: int
     _surveys: dict[int, Survey] = field(default_factory=dict)  # which nested subsets may share
 
-    def rank(self, candidates: Candidates, kept: np.ndarray) -> np.ndarray:
+    def __call__(self, candidates: Candidates, kept: np.ndarray) -> np.ndarray:
         """All items, the chosen ones first. `kept` are the rows that the subset holds already."""
         seconds = self._subset_seconds(candidates, kept)
         surplus = self.shortlist_seconds / seconds
@@ -71,7 +71,9 @@ class Matcher:
     def _quick_terms(self, candidates: Candidates, kept: np.ndarray) -> list[Term]:
         corpus, seconds, weights = self.corpus, self._subset_seconds(candidates, kept), self._typicality
         wanted = self._triphones.totals(weights * seconds / (weights @ corpus.seconds))
-        values = CLARITY_WEIGHT * self._clarity
+        values = np.zeros(len(corpus.utts))  # in seconds
+        if self.clarity is not None:
+            values += CLARITY_WEIGHT * self.clarity.shares() * corpus.seconds.sum()
         if self.target is not None:
             wanted = self.target.blend_triphones(wanted)
             values += LIKENESS_WEIGHT * self.target.likeness[corpus.speaker_of] * corpus.seconds
@@ -90,7 +92,7 @@ class Matcher:
         return self._surveys[gaussians]
 
     @cached_property
-    def _clarity(self) -> np.ndarray:
+    def clarity(self) -> Clarity | None:
         return measure_clarity(self.corpus, self._typical_rows, self.runner, self.seed)
 
     @cached_property

@@ -136,6 +136,17 @@ def test_speech_that_noise_drowns_is_left_out_unless_allowed(select, corpora, tm
     assert noisy in select(data, None, budget="100%", method="random", allow_flagged=True).utts
 
 
+def test_utterances_with_wrong_labels_are_passed_over(select, simulated, train, tmp_path):
+    rng, wrong = np.random.default_rng(0), set(sorted(train.utt2spk)[::7])
+    rows = [line.split() for line in (simulated / "train.ctm").read_text().splitlines()]
+    spoilt = [row for row in rows if row[0] in wrong and not row[-1].upper().startswith("SIL")]
+    for row, label in zip(spoilt, rng.permutation([row[-1] for row in spoilt]), strict=True):
+        row[-1] = label
+    write_lines(tmp_path / "ctm", map(" ".join, rows))
+    result = select(ali=tmp_path / "ctm", budget="50%")
+    assert wrong.isdisjoint(result.utts) and "more seconds of clear speech" in result.summary[1]
+
+
 def test_speakers_who_hold_most_of_the_corpus_get_little_more_than_the_others(select, train, tmp_path):
     speakers = sorted(set(train.utt2spk.values()))
     joined = speakers[: len(speakers) // 2]

@@ -131,8 +131,9 @@ def test_wrong_labels_and_pauses_are_not_clear_speech(whole):
     phone[mislabelled] = np.random.default_rng(0).permutation(phone[mislabelled])
     phone[silenced] = whole.is_speech.argmin()
     spoilt = replace(whole, tokens=replace(whole.tokens, phone=phone))
-    rates = measure_clarity(spoilt, np.arange(len(whole.utts)), Runner(), 0) / whole.seconds
-    assert np.average(rates, weights=whole.seconds) == pytest.approx(1)
+    clarity = measure_clarity(spoilt, np.arange(len(whole.utts)), Runner(), 0)
+    rates = clarity.shares() / whole.seconds
+    assert clarity.shares().sum() == pytest.approx(1) and (clarity.clear <= clarity.spoken + 1e-9).all()
     assert rates[5] == 0 and rates[:5].max() < np.quantile(rates[6:], 0.01)
 
 
