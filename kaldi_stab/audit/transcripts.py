@@ -27,8 +27,9 @@ from kaldi_stab.notes import Notes
 
 # A transcript's odds say how many times likelier its measures are with a fault than in the corpus as it is.
 _LEAST_ODDS, _CLEAR_ODDS = 21.0, 1000.0
-# Between those, only the worst are flagged: this share of the corpus, and this many more for each clear fault.
-_DOUBTFUL_SHARE, _DOUBTFUL_PER_CLEAR = 0.005, 0.4
+# Between those, only the worst are flagged: this share of the corpus, and more for each clear fault.
+_DOUBTFUL_SHARE = 0.004
+_SHORT_SENTENCE = 5  # words. Such sentences hide a doubtful fault for each clear one, and longer ones fewer.
 _UTTERANCE_WEIGHT = 1.6  # of the odds of missing words or another transcript, beside those of a wrong word
 _UNKNOWN_DISCOUNT = 12
 _SMALL_CORPUS = 200  # utterances. So few make the odds twice as rough, and twice as much is asked of them.
@@ -133,7 +134,7 @@ def _weigh(verdicts: Verdicts, text: CorpusText, frame_shift: float) -> list[Che
         return float(span[0] * frame_shift), float(span[1] * frame_shift)
 
     scores, is_unaligned = np.zeros(rows), np.zeros(rows, bool)
-    scores[verdicts.rows] = FLAG_SCORE * np.log1p(odds) / np.log1p(_flagging_odds(odds))
+    scores[verdicts.rows] = FLAG_SCORE * np.log1p(odds) / np.log1p(_flagging_odds(odds, transcripts.counts.mean()))
     is_unaligned[verdicts.rows] = ~verdicts.is_aligned
     return [Check.of(scores, finding), Check.certain(is_unaligned, Fault.UNALIGNABLE)]
 
@@ -151,7 +152,7 @@ def _odds(verdicts: Verdicts, transcripts: Transcripts, is_unknown: np.ndarray) 
     return word_ratios, word_odds, larger / (1 + _UNKNOWN_DISCOUNT * unknown_shares)
 
 
-def _flagging_odds(odds: np.ndarray) -> float:
+def _flagging_odds(odds: np.ndarray, sentence_words: float) -> float:
     clear = int((odds >= _CLEAR_ODDS).sum())
-    most = clear + round(_DOUBTFUL_SHARE * len(odds) + _DOUBTFUL_PER_CLEAR * clear)
+    most = clear + round(_DOUBTFUL_SHARE * len(odds) + clear * min(1, _SHORT_SENTENCE / sentence_words))
     return float(np.clip(np.sort(odds)[::-1][min(most, len(odds) - 1)] + 1e-3, _LEAST_ODDS, _CLEAR_ODDS))

@@ -41,8 +41,9 @@ def encode(audio: dict[str, str]) -> dict[str, torch.Tensor]:
     encoded = {}
     for utts in windows:
         samples = np.concatenate([soundfile.read(audio[utt], frames[utt] * FRAME_SAMPLES)[0] for utt in utts])
+        features = extractor(samples, sampling_rate=16000, return_tensors="pt").input_features
         with torch.no_grad(), torch.autocast("cpu"):
-            output = encoder(extractor(samples, sampling_rate=16000, return_tensors="pt").input_features)[0][0]
+            output = encoder(features).last_hidden_state[0]
         lengths = [frames[utt] for utt in utts]
         encoded |= dict(zip(utts, output[: sum(lengths)].half().split(lengths), strict=True))
     return encoded
