@@ -2,5 +2,5 @@
 
 from kaldi_stab.errors import InputError, JobError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["InputError", "JobError", "__version__"]
