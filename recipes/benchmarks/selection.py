@@ -28,6 +28,7 @@ from kaldi_stab.formats.text import write_lines
 
 METHODS = "match", "pca", "random", "even", "apricot", "untranscribed", "partly-transcribed", "own-alignment"
 TRANSCRIBED_SHARE = 0.025
+MOST_WORTH = 4  # the yardsticks stop there too
 
 
 @dataclass
@@ -115,7 +116,8 @@ def measure(bench: Bench, method: str, system: str, percent: float, replicate: i
     if found["worth"] is None:
         draws = (bench.choose("random", pool, times * percent, replicate).utts for times in (1, 2))
         random, doubled = (bench.score(draw, system)["phone_error"] for draw in draws)
-        found["worth"] = round(2 ** ((random - found["phone_error"]) / (random - doubled)), 2)
+        doublings = (random - found["phone_error"]) / (random - doubled)
+        found["worth"] = round(min(MOST_WORTH, 2**doublings), 2)
         checked += f" (random {random}, twice as much {doubled})"
     cell = f"{method} {bench.corpus.name} {system} {percent}% replicate {replicate}"
     print(f"{cell}: error {found['phone_error']}, worth {found['worth']}{checked}", flush=True)
@@ -156,7 +158,7 @@ def measure_target(bench: Bench, system: str, percent: float, replicate: int, gr
         share = bench.seconds(utt for utt in utts if bench.train.utt2spk[utt] in inside) / bench.seconds(utts)
         print(f"{group} {bench.corpus.name} {system} {percent}%, {label}: error {errors[label]}, {share:.0%} of it")
     triplings = (errors["random"] - errors["target"]) / (errors["random"] - errors["three times the random"])
-    return min(4, 3**triplings)  # the yardsticks stop at 4 too
+    return min(MOST_WORTH, 3**triplings)
 
 
 def main() -> None:
