@@ -131,3 +131,9 @@ def adapt_part(part: Part) -> Adapted:
         Speech.join(list(part.speech.batches())), part.transcripts, part.sitting_of
     )
     return Adapted(speech, part.transcripts, part.sitting_of, found)
+
+
+def adapt_again(adapter: Adapter, part: Adapted) -> Adapted:
+    """Toward a model that was itself trained on adapted speech."""
+    speech, _ = adapter.align_and_adapt(part.speech, part.transcripts, part.sitting_of)
+    return replace(part, speech=speech)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from kaldi_stab.acoustic.phone_classifier import train_classifier
 from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.acoustic.training import Size, train_model
 from kaldi_stab.acoustic.transcripts import Transcripts
-from kaldi_stab.audit.adaptation import Adapted
+from kaldi_stab.audit.adaptation import Adapted, Adapter, adapt_again
 from kaldi_stab.audit.decoys import WORDS_PER_WRONG_WORD, with_other_transcripts, with_words_missing, with_wrong_words
 from kaldi_stab.audit.evidence import Evidence, Habits, gather_evidence, phone_means
 from kaldi_stab.audit.judge import Examples, Judge, train_judge
@@ -29,6 +30,7 @@ _MOST_ROUNDS = 5
 
 @dataclass(frozen=True)
 class Calibration:
+    adapter: Adapter  # for a second pass
     scorer: TokenScorer
     phone_means: np.ndarray
     utterance_judge: Judge
@@ -79,7 +81,11 @@ class _Trial:
 
 
 def calibrate(sample: list[Adapted], phones: int, nj: int, seed: int) -> tuple[Calibration, list[Evidence]] | None:
-    """Also the evidence on each part of the sample. None if it is too small."""
+    """Also the evidence on each part of the sample, which is adapted again in place. None if it is too small."""
+    adapter = Adapter.of(_train_model(Speech.join([part.speech for part in sample]), phones, nj))
+    # Each part gives way to its successor at once, so that the sample is not held twice.
+    for number, part in enumerate(map_threads(partial(adapt_again, adapter), sample, nj)):
+        sample[number] = part
     speech = Speech.join([part.speech for part in sample])
     classifier = train_classifier(speech, phones, nj, seed)
     if classifier is None:
@@ -113,7 +119,7 @@ def calibrate(sample: list[Adapted], phones: int, nj: int, seed: int) -> tuple[C
     utterance_judge, word_judge = train_judge(kinds[2:], seed), train_judge(kinds[:2], seed)
     if utterance_judge is None or word_judge is None:
         return None
-    return Calibration(scorer, means, utterance_judge, word_judge), [trial.evidence for trial in trials]
+    return Calibration(adapter, scorer, means, utterance_judge, word_judge), [trial.evidence for trial in trials]
 
 
 def _train_model(speech: Speech, phones: int, nj: int) -> AcousticModel:

@@ -7,7 +7,7 @@ import numpy as np
 from kaldi_stab.acoustic.reading import speech_parts
 from kaldi_stab.acoustic.training import Recogniser
 from kaldi_stab.acoustic.transcripts import Transcripts
-from kaldi_stab.audit.adaptation import Adapted, Adapter, Part, adapt_part, find_sittings
+from kaldi_stab.audit.adaptation import Adapted, Adapter, Part, adapt_again, adapt_part, find_sittings
 from kaldi_stab.audit.calibration import Calibration, calibrate
 from kaldi_stab.audit.evidence import Evidence, Habits, gather_evidence
 from kaldi_stab.audit.judge import WRONG_WORD, Examples
@@ -66,7 +66,7 @@ class Hearing:
 
 def _hear_part(task: tuple[Part, Calibration]) -> Arrays:
     part, calibration = task
-    adapted, scorer = adapt_part(part), calibration.scorer
+    adapted, scorer = adapt_again(calibration.adapter, adapt_part(part)), calibration.scorer
     scored = scorer.score(scorer.hear(adapted.speech), adapted.transcripts)
     habits = Habits.of(scored, calibration.phone_means, adapted.sitting_of)
     return _verdicts(calibration, adapted, gather_evidence(scored, adapted.transcripts, habits), False)

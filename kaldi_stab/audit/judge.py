@@ -15,10 +15,10 @@ from kaldi_stab.acoustic.network import BATCH, Network, train_network
 
 SOUND, WRONG_WORD, WORDS_MISSING, OTHER_TRANSCRIPT = range(4)  # the kinds of transcript
 _LEAST_EXAMPLES = 20  # of each kind, in each half
-_HIDDEN = 32
-_EPOCHS = 20
-_LEAST_STEPS, _MOST_STEPS = 150, 600
-_CLEAR_RATIO = np.log(50)
+_HIDDEN = 64
+_EPOCHS = 40
+_LEAST_STEPS, _MOST_STEPS = 150, 1000
+_CLEAR_RATIO = np.log(100)
 _LARGEST_RATIO = 30
 
 
