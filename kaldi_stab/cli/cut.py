@@ -15,11 +15,10 @@ def cut(
 ) -> None:
     """Cut long utterances at word ends, so that select can choose the best parts.
 
-    OUT is a data directory of the pieces, without the long pauses. OUT/phones.ctm is their alignment.
+    OUT is a data directory of the pieces, without the long pauses. Give it to select, with OUT/phones.ctm as ALI.
 
     \b
     Example:
       kaldi-stab cut --lexicon lexicon.txt data/train data/pieces
-      kaldi-stab select --budget 1h data/pieces data/pieces/phones.ctm data/train_1h
     """
     print_summary(api.cut(data, out, seconds=seconds, **options).summary)

@@ -18,6 +18,8 @@ from kaldi_stab import api
 COMMANDS = {
     "stability": {},
     "audit": {},
+    "align": {},
+    "cut": {},
     "plan": {},
     "similarity": {},
     "variation": {},
@@ -35,15 +37,16 @@ def time_command(name: str, corpus: Path, out: Path, options: argparse.Namespace
     command, data, ali, costs = name.split()[0], corpus / "data/train", corpus / "train.ctm", []
     if name == "kaldi":
         return str(min(measure("bash", "-o", "pipefail", "-c", KALDI_PASS, data) for _ in range(options.repeats)))
+    inputs = {"data": data} if name in ("align", "cut") else {"data": data, "ali": ali}
     flags = [f"--{option}={value}" for option, value in COMMANDS[name].items()]
     for _ in range(options.repeats + options.api):
         shutil.rmtree(out, ignore_errors=True)
         if options.api:
             started = time.perf_counter()
-            getattr(api, command)(data=data, ali=ali, out=out, **COMMANDS[name])
+            getattr(api, command)(**inputs, out=out, **COMMANDS[name])
             costs.append(time.perf_counter() - started)
         else:
-            costs.append(measure(sys.executable, "-m", "kaldi_stab", command, *flags, data, ali, out))
+            costs.append(measure(sys.executable, "-m", "kaldi_stab", command, *flags, *inputs.values(), out))
     return f"{min(costs):.1f} s" if options.api else str(min(costs))
 
 

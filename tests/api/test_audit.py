@@ -94,7 +94,7 @@ def test_the_page_lists_the_flagged_and_filters_them(spoilt, open_page):
     # As after Back: the value changes with no event, and then the page is shown.
     copies = listed("document.getElementById('audit-kind').value = 'second copy'; setTimeout = (later) => later()")
     assert copies.count("<tr>") == 1 and "sim00-copy" in copies
-    by_id = listed("document.querySelector('#audit-rows').parentElement.querySelector('button').click()")
+    by_id = listed("setTimeout = () => {}; document.querySelector('.table button').click()")
     assert [row.partition("<")[0] for row in by_id.split("<tr><td>")[1:]] == sorted(found.exclude)
 
 
