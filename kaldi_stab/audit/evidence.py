@@ -135,8 +135,8 @@ def _word_measures(tokens: _Tokens) -> list[np.ndarray]:
     for column in RATIOS:
         offsets, ratios = tokens.offsets[:, column], tokens.scored.ratios[:, column]
         by_phone, by_frame = tokens.by_word(offsets), tokens.by_word(offsets * tokens.length)
-        rest = tokens.by_utterance(offsets)[tokens.utterance_of_word] - by_phone
-        rest /= spoken_in_utterance[tokens.utterance_of_word] - phones + _PRIOR_UTTERANCE_TOKENS
+        other_phones = spoken_in_utterance[tokens.utterance_of_word] - phones + _PRIOR_UTTERANCE_TOKENS
+        rest = (tokens.by_utterance(offsets)[tokens.utterance_of_word] - by_phone) / other_phones
         measures += [
             by_phone / np.sqrt(count),
             by_phone / count,

@@ -6,9 +6,12 @@ from kaldi_stab.acoustic.speech import Speech
 from kaldi_stab.acoustic.training import read_aligned, train_model
 from kaldi_stab.audit.adaptation import Adapter
 from kaldi_stab.audit.decoys import with_other_transcripts, with_words_missing, with_wrong_words
+from kaldi_stab.audit.evidence import Habits, gather_evidence
 from kaldi_stab.audit.judge import Examples, train_judge
+from kaldi_stab.audit.token_scores import ScoredTokens
 from kaldi_stab.audit.word_boundaries import text_in_aligned_phones
 from kaldi_stab.corpus.load import load_corpus
+from kaldi_stab.corpus.tokens import Tokens
 from kaldi_stab.formats.lexicon import read_lexicon
 from kaldi_stab.jobs.runner import Runner
 
@@ -49,6 +52,14 @@ def test_adaptation_undoes_a_linear_distortion(corpus):
     distorted = Speech(speech.rows, speech.frames @ distortion + 2, speech.offsets, speech.tokens)
     plain, restored = (adapter.adapt(own, np.zeros(len(speech.rows), int)).frames for own in (speech, distorted))
     np.testing.assert_allclose(restored, plain, atol=0.25)
+
+
+def test_utterances_of_which_none_aligns_have_evidence_all_the_same(corpus):
+    transcripts = text_in_aligned_phones(corpus).transcripts.take(np.arange(2))
+    nothing = ScoredTokens(Tokens.allocate(np.zeros(2, int)), np.zeros(0, int), np.zeros((0, 3)), np.zeros(0))
+    evidence = gather_evidence(nothing, transcripts, Habits(np.zeros((30, 4)), np.zeros((2, 4))))
+    assert not evidence.is_aligned.any() and np.isfinite(evidence.words).all()
+    assert len(evidence.words) == len(transcripts.word)
 
 
 def test_the_judge_gives_likelihood_ratios_and_does_not_learn_the_faults_in_its_sample():
