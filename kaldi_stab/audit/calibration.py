@@ -14,7 +14,7 @@ from kaldi_stab.acoustic.transcripts import Transcripts
 from kaldi_stab.audit.adaptation import Adapted, Adapter, adapt_again
 from kaldi_stab.audit.decoys import WORDS_PER_WRONG_WORD, with_other_transcripts, with_words_missing, with_wrong_words
 from kaldi_stab.audit.evidence import Evidence, Habits, gather_evidence, phone_means
-from kaldi_stab.audit.judge import Examples, Judge, train_judge
+from kaldi_stab.audit.judge import OTHER_TRANSCRIPT, WORDS_MISSING, WRONG_WORD, Examples, Judge, train_judge
 from kaldi_stab.audit.token_scores import Heard, ScoredTokens, TokenScorer
 from kaldi_stab.corpus.tokens import STATES
 from kaldi_stab.jobs.runner import map_threads
@@ -35,6 +35,7 @@ class Calibration:
     phone_means: np.ndarray
     utterance_judge: Judge
     word_judge: Judge
+    decoy_ratios: list[np.ndarray]  # as the judges give them for wrong words, missing words and other transcripts
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,14 @@ def calibrate(sample: list[Adapted], phones: int, nj: int, seed: int) -> tuple[C
     utterance_judge, word_judge = train_judge(kinds[2:], seed), train_judge(kinds[:2], seed)
     if utterance_judge is None or word_judge is None:
         return None
-    return Calibration(adapter, scorer, means, utterance_judge, word_judge), [trial.evidence for trial in trials]
+    _, wrong, _, _, missing, others = kinds
+    decoy_ratios = [
+        word_judge.log_ratios(wrong, True)[:, WRONG_WORD],
+        utterance_judge.log_ratios(missing, True)[:, WORDS_MISSING],
+        utterance_judge.log_ratios(others, True)[:, OTHER_TRANSCRIPT],
+    ]
+    calibration = Calibration(adapter, scorer, means, utterance_judge, word_judge, decoy_ratios)
+    return calibration, [trial.evidence for trial in trials]
 
 
 def _train_model(speech: Speech, phones: int, nj: int) -> AcousticModel:

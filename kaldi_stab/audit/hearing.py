@@ -29,6 +29,7 @@ class Verdicts:
     worst_spans: np.ndarray  # (rows, 2)
     word_ratios: np.ndarray  # (running words,)
     word_spans: np.ndarray  # (running words, 2)
+    decoy_ratios: list[np.ndarray]  # as Calibration has them
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Hearing:
         found = list(map_threads(lambda pair: _verdicts(calibration, *pair, True), pairs, self.runner.nj))
         if len(rest := np.setdiff1d(rows, np.concatenate([part.speech.rows for part in sample]))):
             found += self.runner.map("Checking transcripts", _hear_part, [(p, calibration) for p in self._parts(rest)])
-        return Verdicts(**join_parts(found))
+        return Verdicts(**join_parts(found), decoy_ratios=calibration.decoy_ratios)
 
     def _parts(self, rows: np.ndarray) -> list[Part]:
         sitting_of, adapter = find_sittings(self.corpus), Adapter.of(self.recogniser.model)

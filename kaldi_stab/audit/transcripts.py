@@ -27,9 +27,9 @@ from kaldi_stab.notes import Notes
 
 # A transcript's odds say how many times likelier its measures are with a fault than in the corpus as it is.
 _LEAST_ODDS, _CLEAR_ODDS = 21.0, 1000.0
-# Between those, only the worst are flagged: this share of the corpus, and more for each clear fault.
-_DOUBTFUL_SHARE = 0.004
-_SHORT_SENTENCE = 5  # words. Such sentences hide a doubtful fault for each clear one, and longer ones fewer.
+# Between those, only the worst are flagged: this share of the corpus, and this many for each fault they may hide.
+_DOUBTFUL_SHARE, _FLAGS_PER_HIDDEN_FAULT = 0.0037, 1.5
+_USUAL_SLIPS = 1.2e-4  # clear faults for each word of a corpus that passes for sound
 _UTTERANCE_WEIGHT = 1.6  # of the odds of missing words or another transcript, beside those of a wrong word
 _UNKNOWN_DISCOUNT = 12
 _SMALL_CORPUS = 200  # utterances. So few make the odds twice as rough, and twice as much is asked of them.
@@ -134,7 +134,7 @@ def _weigh(verdicts: Verdicts, text: CorpusText, frame_shift: float) -> list[Che
         return float(span[0] * frame_shift), float(span[1] * frame_shift)
 
     scores, is_unaligned = np.zeros(rows), np.zeros(rows, bool)
-    scores[verdicts.rows] = FLAG_SCORE * np.log1p(odds) / np.log1p(_flagging_odds(odds, transcripts.counts.mean()))
+    scores[verdicts.rows] = FLAG_SCORE * np.log1p(odds) / np.log1p(_flagging_odds(odds, verdicts, transcripts))
     is_unaligned[verdicts.rows] = ~verdicts.is_aligned
     return [Check.of(scores, finding), Check.certain(is_unaligned, Fault.UNALIGNABLE)]
 
@@ -152,7 +152,12 @@ def _odds(verdicts: Verdicts, transcripts: Transcripts, is_unknown: np.ndarray) 
     return word_ratios, word_odds, larger / (1 + _UNKNOWN_DISCOUNT * unknown_shares)
 
 
-def _flagging_odds(odds: np.ndarray, sentence_words: float) -> float:
+def _flagging_odds(odds: np.ndarray, verdicts: Verdicts, transcripts: Transcripts) -> float:
+    """The decoys show how many faults have doubtful odds, for each that has clear ones."""
+    wrong_words, *larger = map(np.exp, verdicts.decoy_ratios)
+    decoys = [wrong_words / transcripts.counts.mean(), *(_UTTERANCE_WEIGHT * kind for kind in larger)]
+    seen, plain = (sum((kind >= least).mean() for kind in decoys) for least in (_LEAST_ODDS, _CLEAR_ODDS))
     clear = int((odds >= _CLEAR_ODDS).sum())
-    most = clear + round(_DOUBTFUL_SHARE * len(odds) + clear * min(1, _SHORT_SENTENCE / sentence_words))
+    hidden = max(0, clear - _USUAL_SLIPS * len(transcripts.word)) * min(1, (seen - plain) / max(plain, 1e-3))
+    most = clear + round(_DOUBTFUL_SHARE * len(odds) + _FLAGS_PER_HIDDEN_FAULT * hidden)
     return float(np.clip(np.sort(odds)[::-1][min(most, len(odds) - 1)] + 1e-3, _LEAST_ODDS, _CLEAR_ODDS))
