@@ -28,8 +28,8 @@ from kaldi_stab.notes import Notes
 # A transcript's odds say how many times likelier its measures are with a fault than in the corpus as it is.
 _LEAST_ODDS, _CLEAR_ODDS = 21.0, 1000.0
 # Between those, only the worst are flagged: this share of the corpus, and this many for each fault they may hide.
-_DOUBTFUL_SHARE, _FLAGS_PER_HIDDEN_FAULT = 0.0037, 1.5
-_USUAL_SLIPS = 1.2e-4  # clear faults for each word of a corpus that passes for sound
+_DOUBTFUL_SHARE, _FLAGS_PER_HIDDEN_FAULT = 0.0034, 1.5
+_USUAL_SLIPS = 2e-4  # clear faults for each word of a corpus that passes for sound
 _UTTERANCE_WEIGHT = 1.6  # of the odds of missing words or another transcript, beside those of a wrong word
 _UNKNOWN_DISCOUNT = 12
 _SMALL_CORPUS = 200  # utterances. So few make the odds twice as rough, and twice as much is asked of them.
