@@ -14,12 +14,14 @@ from kaldi_stab.audit.screening import join_parts
 from kaldi_stab.corpus.corpus import Corpus
 from kaldi_stab.jobs.runner import Runner
 from kaldi_stab.jobs.store import Arrays
+from kaldi_stab.selection.candidates import Candidates
 
 CLARITY_WEIGHT = 2.5
 _TRAINING_SECONDS = 12 * 3600
 _CLEAR_POSTERIOR = 0.5  # a token that is plainer than this teaches no more
 _LONGEST_TOKEN = 20  # frames; nor does a longer one
 _REJECTION_COST = 0.25  # of a token that the classifier rejects, as a share of what an average one earns
+_MISFIT_CLARITY = 0.5  # as a share of the corpus's
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class Clarity:
         """(rows,) each one's share of the corpus's value."""
         values = self.clear / self.clear.sum() - _REJECTION_COST * self.spoken / self.spoken.sum()
         return values / (1 - _REJECTION_COST)
+
+    def misfits(self, candidates: Candidates) -> np.ndarray:
+        """(items,) whether the phones of each mostly do not fit its sound, as with a wrong transcript."""
+        usual = self.clear.sum() / self.spoken.sum()
+        return candidates.totals(self.clear) < _MISFIT_CLARITY * usual * candidates.totals(self.spoken)
 
 
 def measure_clarity(corpus: Corpus, typical_rows: np.ndarray, runner: Runner, seed: int) -> Clarity | None:

@@ -29,6 +29,7 @@ _SMALL_GMM_WEIGHT, _LARGE_GMM_WEIGHT = 2.5, 0.6
 _LEAST_SURPLUS = 2  # a shortlist that is not this many times the subset leaves the model too little choice
 _GAUSSIANS_PER_SECOND = 1.2  # of the subset, which must be able to fill them
 _MOST_GAUSSIANS = 700
+_MISFIT_COST = 1000  # more than coverage or model fit pay for the seeming novelty of a wrong transcript
 _REFILLS = 3
 
 
@@ -74,6 +75,7 @@ class Matcher:
         values = np.zeros(len(corpus.utts))  # in seconds
         if self.clarity is not None:
             values += CLARITY_WEIGHT * self.clarity.shares() * corpus.seconds.sum()
+            values -= _MISFIT_COST * self.clarity.misfits(candidates)[candidates.item_of] * corpus.seconds
         if self.target is not None:
             wanted = self.target.blend_triphones(wanted)
             values += LIKENESS_WEIGHT * self.target.likeness[corpus.speaker_of] * corpus.seconds

@@ -144,7 +144,8 @@ def test_utterances_with_wrong_labels_are_passed_over(select, simulated, train, 
         row[-1] = label
     write_lines(tmp_path / "ctm", map(" ".join, rows))
     result = select(ali=tmp_path / "ctm", budget="50%")
-    assert wrong.isdisjoint(result.utts) and "more seconds of clear speech" in result.summary[1]
+    assert not wrong & set(result.utts)
+    assert "more seconds of clear speech" in result.summary[1]
 
 
 def test_speakers_who_hold_most_of_the_corpus_get_little_more_than_the_others(select, train, tmp_path):
